@@ -1,0 +1,7 @@
+//! Plain data that any layer may use.
+
+pub mod failure;
+pub mod finding;
+pub mod hardware;
+pub mod spelling;
+pub mod text;
