@@ -1,0 +1,134 @@
+//! The controls over HTTP, under `/_emulator/`. These requests are neither logged nor faulted.
+
+use serde_json::{Map, Value, json};
+
+use crate::control::Control;
+use crate::faults::FaultId;
+use crate::http::{Answer, Reply, Request, text};
+use crate::{Object, Secret, Vm};
+
+pub async fn answer(control: &Control, request: &Request, path: &[&str]) -> Answer {
+    let body = || text(&request.body);
+    let bytes = || request.body.to_vec();
+    let wrong_checksum = request.flag("wrong_checksum");
+    let fault = |id: &str| id.parse().map(FaultId).map_err(|_| unknown(id));
+    let reply = match (request.method.as_str(), path) {
+        ("GET", ["options"]) => json!(control.lock().options),
+        ("PATCH", ["options"]) => json!(patch_options(control, request.json()?)?),
+        ("GET", ["project", "attributes"]) => json!(control.lock().project_attributes),
+        ("PUT", ["project", "attributes", key]) => {
+            json!(control.set_project_attribute(key, &body()))
+        }
+        ("DELETE", ["project", "attributes", key]) => json!(control.remove_project_attribute(key)),
+        ("GET", ["vms"]) => json!(control.lock().machines.keys().collect::<Vec<_>>()),
+        ("PUT", ["vms", name]) => {
+            let vm = Vm { name: name.to_string(), ..request.json()? };
+            json!(control.change(|cloud| cloud.add_machine(vm)))
+        }
+        ("DELETE", ["vms", name]) => {
+            json!(control.change(|cloud| drop(cloud.machines.remove(*name))))
+        }
+        (_, ["vms", name, path @ ..]) => vm(control, request, name, path)?,
+        ("DELETE", ["tokens"]) => json!(control.revoke_tokens()),
+        (_, ["configs", config, path @ ..]) => runtime_config(control, request, config, path)?,
+        ("PUT", ["objects", bucket, name @ ..]) => {
+            json!(control.put_object(
+                bucket,
+                &name.join("/"),
+                Object { data: bytes(), wrong_checksum }
+            ))
+        }
+        ("DELETE", ["objects", bucket, name @ ..]) => {
+            json!(control.remove_object(bucket, &name.join("/")))
+        }
+        ("POST", ["secrets", name]) => {
+            let disabled = request.flag("disabled");
+            json!(control.add_secret(name, Secret { data: bytes(), wrong_checksum, disabled }))
+        }
+        ("POST", ["faults"]) => json!(control.add_fault(request.json()?)),
+        ("PUT", ["faults", "random"]) => json!(control.set_random_faults(request.json()?)),
+        ("GET", ["faults", id]) => json!({"hits": control.fault_hits(fault(id)?)}),
+        ("DELETE", ["faults", id]) => json!(control.release(fault(id)?)),
+        ("DELETE", ["faults"]) => json!(control.clear_faults()),
+        ("GET", ["requests"]) => json!(control.requests()),
+        ("DELETE", ["requests"]) => json!(control.clear_requests()),
+        _ => return Err(unknown(&request.target)),
+    };
+    Ok(Reply::json(&reply))
+}
+
+fn vm(control: &Control, request: &Request, name: &str, path: &[&str]) -> Result<Value, Reply> {
+    control.change(|cloud| {
+        let machine = cloud.machines.get_mut(name).ok_or_else(|| unknown(name))?;
+        match (request.method.as_str(), path) {
+            ("GET", []) => {
+                return Ok(
+                    json!({"id": machine.id.to_string(), "ip": machine.ip, "vm": machine.spec}),
+                );
+            }
+            ("GET", ["guest-attributes"]) => return Ok(json!(machine.guest_attributes)),
+            ("PATCH", []) => machine.spec = patched(json!(machine.spec), request.json()?)?,
+            ("PUT", ["guest-attributes", path @ ..]) => {
+                _ = machine.guest_attributes.insert(path.join("/"), text(&request.body))
+            }
+            ("PUT", ["attributes", key]) => {
+                _ = machine.spec.attributes.insert(key.to_string(), text(&request.body))
+            }
+            ("DELETE", ["attributes", key]) => _ = machine.spec.attributes.remove(*key),
+            ("PUT", ["metadata", path @ ..]) => {
+                _ = machine.leaves.insert(path.join("/"), request.json()?)
+            }
+            _ => return Err(unknown(&request.target)),
+        }
+        machine.ip = machine.spec.ip.unwrap_or(machine.ip);
+        Ok(Value::Null)
+    })
+}
+
+fn runtime_config(
+    control: &Control,
+    request: &Request,
+    config: &str,
+    path: &[&str],
+) -> Result<Value, Reply> {
+    Ok(match (request.method.as_str(), path) {
+        ("PUT", []) => json!(control.add_config(config)),
+        ("DELETE", []) => json!(control.remove_config(config)),
+        ("GET", ["variables"]) => json!(control.variables(config)),
+        ("PUT", ["variables", path @ ..]) if request.flag("binary") => {
+            json!(control.set_variable_bytes(config, &path.join("/"), &request.body))
+        }
+        ("PUT", ["variables", path @ ..]) => {
+            json!(control.set_variable(config, &path.join("/"), &text(&request.body)))
+        }
+        ("DELETE", ["variables", path @ ..]) => {
+            json!(control.remove_variable(config, &path.join("/")))
+        }
+        ("PUT", ["waiters", name]) => json!(control.add_waiter(config, name, request.json()?)),
+        ("GET", ["waiters", name]) => {
+            json!(control.waiter_state(config, name).ok_or_else(|| unknown(name))?)
+        }
+        _ => return Err(unknown(&request.target)),
+    })
+}
+
+fn patch_options(control: &Control, changes: Map<String, Value>) -> Result<(), Reply> {
+    control.change(|cloud| {
+        cloud.options = patched(json!(cloud.options), changes)?;
+        Ok(())
+    })
+}
+
+fn patched<T: serde::de::DeserializeOwned>(
+    mut object: Value,
+    changes: Map<String, Value>,
+) -> Result<T, Reply> {
+    for (key, value) in changes {
+        object[key] = value;
+    }
+    serde_json::from_value(object).map_err(|error| Reply::error(400, error.to_string()))
+}
+
+fn unknown(what: &str) -> Reply {
+    Reply::error(404, format!("The emulator doesn't know {what}."))
+}

@@ -1,0 +1,8 @@
+//! The emulator, tested over its sockets.
+#![allow(clippy::unwrap_used)]
+
+mod admin;
+mod apis;
+mod client;
+mod faults;
+mod metadata;
