@@ -4,6 +4,9 @@
 //! `docs/architecture.md`.
 
 mod cli;
+mod host;
 mod model;
+mod slurm;
+mod steps;
 
 pub use cli::run;

@@ -1,0 +1,14 @@
+//! What Slurm does with a config: at parsing, as the daemons start, and as a node registers.
+
+pub mod obsolete;
+pub mod registration;
+pub mod settings;
+pub mod startup;
+
+use super::{Remark, Version};
+use crate::model::finding::Severity;
+
+/// For rules that change between releases: an error only where it was seen to be one.
+fn firm_if_known(remark: Remark, version: Version) -> Remark {
+    if version.is_known() { remark } else { remark.with_severity(Severity::Warning) }
+}

@@ -1,0 +1,126 @@
+//! Values that are well-formed, and that every Slurm program still refuses.
+
+use super::firm_if_known;
+use crate::model::finding::Finding;
+use crate::model::spelling::nearest;
+use crate::slurm::syntax::{Entry, number};
+use crate::slurm::{Config, Remark, Version};
+
+const LOG_LEVELS: &str = "quiet fatal error info verbose debug debug2 debug3 debug4 debug5";
+
+/// Comma lists from a fixed vocabulary: the key, its words, those of 22.05 only, those of 24.11 only.
+const VOCABULARIES: &[(&str, &str, &str, &str)] = &[
+    (
+        "AccountingStorageEnforce",
+        "0 1 2 all associations limits nojobs nosteps none qos safe wckeys",
+        "",
+        "",
+    ),
+    (
+        "DebugFlags",
+        "Accrue Agent Backfill BackfillMap BurstBuffer Cgroup CPU_Bind CpuFrequency Data DB_Archive \
+         DB_Assoc DB_Event DB_Job DB_QOS DB_Query DB_Reservation DB_Resource DB_Step DB_TRES \
+         DB_Usage DB_WCKey Dependency Elasticsearch Energy Federation FrontEnd Gang Gres Hetjob \
+         Interconnect JAG JobAccountGather JobContainer License MPI Net NetRaw Network NetworkRaw \
+         NO_CONF_HASH NodeFeatures Power PowerSave Priority Profile Protocol Reservation Route \
+         Script SelectType Steps Switch Task TraceJobs Trigger Triggers WorkQ WorkQueue",
+        "ExtSensors TimeCray",
+        "AuditRPCs ConMgr DBD_Agent GLOB_SILENCE JobComp Sack TLS",
+    ),
+    (
+        "PrologFlags",
+        "Alloc Contain DeferBatch NoHold Serial X11",
+        "",
+        "ForceRequeueOnFail RunInJob",
+    ),
+    (
+        "ReconfigFlags",
+        "KeepPartInfo KeepPartState",
+        "",
+        "KeepNodeStateFuture KeepPowerSaveSettings",
+    ),
+    (
+        "SelectTypeParameters",
+        "CR_Core CR_Core_Memory CR_CORE_DEFAULT_DIST_BLOCK CR_CPU CR_CPU_Memory CR_LLN CR_Memory \
+         CR_ONE_TASK_PER_CORE CR_Pack_Nodes CR_Socket CR_Socket_Memory",
+        "OTHER_CONS_RES OTHER_CONS_TRES",
+        "ENFORCE_BINDING_GRES LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ ONE_TASK_PER_SHARING_GRES",
+    ),
+    ("SlurmctldDebug", LOG_LEVELS, "", ""),
+    ("SlurmctldSyslogDebug", LOG_LEVELS, "", ""),
+    ("SlurmdDebug", LOG_LEVELS, "", ""),
+    ("SlurmdSyslogDebug", LOG_LEVELS, "", ""),
+];
+
+/// Keys that still parse, only to be refused.
+const REMOVED: &[(&str, &str)] = &[
+    ("AccountingStorageLoc", "remove it"),
+    ("AccountingStoreJobComment", "use AccountingStoreFlags=job_comment"),
+    ("SallocDefaultCommand", "use LaunchParameters=use_interactive_step"),
+];
+
+pub fn refused(config: &Config) -> Vec<Remark> {
+    let version = config.version();
+    let mut remarks = Vec::new();
+    for (key, fix) in REMOVED {
+        let message = || format!("Slurm {version} refuses {key}; {fix}");
+        let remark = config.entry(key).map(|entry| entry.error("option-dropped", message()));
+        remarks.extend(remark.map(|remark| firm_if_known(remark, version)));
+    }
+    for (key, always, old, new) in VOCABULARIES {
+        let Some(entry) = config.entry(key) else { continue };
+        let old = if version < Version::V24_11 { old } else { "" };
+        let new = if version > Version::V22_05 { new } else { "" };
+        let words: Vec<_> = [*always, old, new].iter().flat_map(|s| s.split_whitespace()).collect();
+        remarks.extend(unknown_word(entry, &words, version));
+    }
+    remarks.extend(config.entry("SelectTypeParameters").and_then(clashing_resources));
+    remarks.extend(config.partitions.iter().filter_map(|partition| {
+        let state = partition.record.entry("State")?;
+        let states = ["UP", "DOWN", "DRAIN", "INACTIVE"];
+        let is_known = states.iter().any(|s| crate::slurm::node::starts_like(state.value(), s));
+        let message = "a partition's State is UP, DOWN, DRAIN or INACTIVE";
+        (!is_known).then(|| state.error("bad-value", message))
+    }));
+    // A setting that is there but garbled has been reported already.
+    if !config.problems().any(|problem| problem.is_error()) {
+        remarks.extend(missing(config));
+    }
+    remarks
+}
+
+fn unknown_word(entry: &Entry, words: &[&str], version: Version) -> Option<Remark> {
+    if entry.key.ends_with("Debug") && number::unsigned(entry.value(), u16::MAX.into()).is_some() {
+        return None;
+    }
+    let is_known =
+        |word: &str| word.is_empty() || words.iter().any(|w| w.eq_ignore_ascii_case(word));
+    let word = entry.value().split(',').find(|word| !is_known(word))?;
+    let (key, nearest) = (entry.key, nearest(word, words.iter().copied())?);
+    let message = format!("Slurm {version} has no `{word}` for {key}; the nearest is {nearest}");
+    Some(firm_if_known(entry.error("bad-value", message), version))
+}
+
+fn clashing_resources(entry: &Entry) -> Option<Remark> {
+    let list = entry.value().to_ascii_lowercase();
+    let units = ["cr_cpu", "cr_core", "cr_socket", "cr_memory"];
+    let is_unit = |word: &&str| units.contains(word) || word.ends_with("_memory");
+    let message = if list.split(',').filter(is_unit).count() > 1 {
+        "name one consumable resource; for cores and memory that is CR_Core_Memory"
+    } else if list.contains("cr_cpu") && list.contains("cr_one_task_per_core") {
+        "CR_ONE_TASK_PER_CORE can't go with CR_CPU; use CR_Core"
+    } else {
+        return None;
+    };
+    Some(entry.error("bad-value", message))
+}
+
+fn missing(config: &Config) -> impl Iterator<Item = Remark> {
+    let has = |key| config.value(key).is_some_and(|value| !value.is_empty());
+    let cluster = (!has("ClusterName")).then_some("ClusterName");
+    let controller = (!has("SlurmctldHost") && !has("ControlMachine")).then_some("SlurmctldHost");
+    cluster.into_iter().chain(controller).map(|key| {
+        let finding = Finding::error("missing-key", format!("Slurm needs a {key}= line"));
+        Finding { file: config.sources().next().map(|(name, _)| name.into()), ..finding }.into()
+    })
+}

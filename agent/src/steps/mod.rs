@@ -1,0 +1,5 @@
+//! What workflows share.
+
+pub mod judge;
+pub mod lint;
+pub mod vet;
