@@ -1,5 +1,7 @@
 //! The controls over HTTP, under `/_emulator/`. These requests are neither logged nor faulted.
 
+use std::time::{Duration, SystemTime};
+
 use serde_json::{Map, Value, json};
 
 use crate::control::Control;
@@ -23,12 +25,12 @@ pub async fn answer(control: &Control, request: &Request, path: &[&str]) -> Answ
         ("GET", ["vms"]) => json!(control.lock().machines.keys().collect::<Vec<_>>()),
         ("PUT", ["vms", name]) => {
             let vm = Vm { name: name.to_string(), ..request.json()? };
-            json!(control.change(|cloud| cloud.add_machine(vm)))
+            json!(control.change(|cloud| _ = cloud.add_machine(vm)))
         }
-        ("DELETE", ["vms", name]) => {
-            json!(control.change(|cloud| drop(cloud.machines.remove(*name))))
-        }
+        ("DELETE", ["vms", name]) => json!(control.remove_vm(name)),
         (_, ["vms", name, path @ ..]) => vm(control, request, name, path)?,
+        ("PUT", ["disks", name]) => json!(control.add_disk(name, request.json()?)),
+        ("GET", ["events"]) => events(control, request).await,
         ("DELETE", ["tokens"]) => json!(control.revoke_tokens()),
         (_, ["configs", config, path @ ..]) => runtime_config(control, request, config, path)?,
         ("PUT", ["objects", bucket, name @ ..]) => {
@@ -63,10 +65,15 @@ fn vm(control: &Control, request: &Request, name: &str, path: &[&str]) -> Result
         match (request.method.as_str(), path) {
             ("GET", []) => {
                 return Ok(
-                    json!({"id": machine.id.to_string(), "ip": machine.ip, "vm": machine.spec}),
+                    json!({"id": machine.id.to_string(), "ip": machine.ip, "status": machine.status, "vm": machine.spec}),
                 );
             }
             ("GET", ["guest-attributes"]) => return Ok(json!(machine.guest_attributes)),
+            ("PUT", ["status"]) => machine.status = text(&request.body),
+            ("POST", ["start"]) => {
+                let ago: u32 = request.param("ago_s").and_then(|ago| ago.parse().ok()).unwrap_or(0);
+                machine.start(SystemTime::now() - Duration::from_secs(ago.into()));
+            }
             ("PATCH", []) => machine.spec = patched(json!(machine.spec), request.json()?)?,
             ("PUT", ["guest-attributes", path @ ..]) => {
                 _ = machine.guest_attributes.insert(path.join("/"), text(&request.body))
@@ -110,6 +117,15 @@ fn runtime_config(
         }
         _ => return Err(unknown(&request.target)),
     })
+}
+
+/// The Compute API's events after the first `after`. It waits a second for there to be some.
+async fn events(control: &Control, request: &Request) -> Value {
+    let after = request.param("after").and_then(|after| after.parse().ok()).unwrap_or(0);
+    let news = control.until(|cloud| {
+        cloud.compute.events.get(after..).filter(|news| !news.is_empty()).map(|news| json!(news))
+    });
+    tokio::time::timeout(Duration::from_secs(1), news).await.unwrap_or(json!([]))
 }
 
 fn patch_options(control: &Control, changes: Map<String, Value>) -> Result<(), Reply> {

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::{IpAddr, Ipv4Addr};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use serde::Serialize;
 
 use crate::api::auth::Token;
+use crate::api::compute::Compute;
 use crate::api::runtime_config::RuntimeConfig;
 use crate::api::secrets::Secret;
 use crate::api::storage::Object;
@@ -27,6 +28,9 @@ pub struct Cloud {
     pub options: Options,
     pub project_attributes: BTreeMap<String, String>,
     pub machines: BTreeMap<String, Machine>,
+    /// Of every VM that there has been, by id.
+    names: HashMap<u64, String>,
+    pub compute: Compute,
     pub tokens: HashMap<String, Token>,
     pub runtime_config: RuntimeConfig,
     /// The live generation of each `bucket/name`.
@@ -68,18 +72,35 @@ impl Cloud {
     }
 
     /// Replaces any VM of that name with a new one: another id, and no guest attributes.
-    pub fn add_machine(&mut self, spec: Vm) {
+    pub fn add_machine(&mut self, spec: Vm) -> &mut Machine {
         self.addresses += 1;
         let next = Ipv4Addr::from_bits(Ipv4Addr::new(10, 20, 0, 1).to_bits() + self.addresses);
         let machine = Machine {
             id: self.next_id(),
             ip: spec.ip.unwrap_or(next.into()),
             spec,
+            status: "RUNNING".into(),
+            created: SystemTime::now(),
+            started: Some(SystemTime::now()),
             leaves: BTreeMap::new(),
             guest_attributes: BTreeMap::new(),
             guest_limit: Limit::default(),
         };
-        self.machines.insert(machine.spec.name.clone(), machine);
+        let name = machine.spec.name.clone();
+        self.names.insert(machine.id, name.clone());
+        self.machines.remove(&name);
+        self.machines.entry(name).or_insert(machine)
+    }
+
+    pub fn machine_with_id(&self, id: u64) -> Option<&Machine> {
+        self.machines.get(self.names.get(&id)?).filter(|machine| machine.id == id)
+    }
+
+    /// The names of the VMs that a persistent disk is attached to.
+    pub fn users_of(&self, disk: &str) -> impl Iterator<Item = &String> {
+        let attaches =
+            move |vm: &&Vm| vm.disks.iter().any(|own| own.source.as_deref() == Some(disk));
+        self.machines.values().map(|machine| &machine.spec).filter(attaches).map(|vm| &vm.name)
     }
 
     /// The VM at this address, else the only VM.

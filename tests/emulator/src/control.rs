@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use crate::api::runtime_config::Contents;
 use crate::cloud::{Cloud, LoggedRequest};
 use crate::faults::{Fault, FaultId, Faults, RandomFaults};
-use crate::{Object, Options, Secret, Waiter, WaiterState};
+use crate::{Object, Options, PersistentDisk, Secret, Vm, Waiter, WaiterState};
 
 const FIRST_GENERATION: u64 = 1_798_196_400_000_000;
 
@@ -69,6 +69,25 @@ impl Control {
 
     pub fn remove_project_attribute(&self, key: &str) {
         self.change(|cloud| cloud.project_attributes.remove(key));
+    }
+
+    /// Every VM by name, with its id.
+    pub fn vms(&self) -> BTreeMap<String, (u64, Vm)> {
+        let cloud = self.lock();
+        cloud
+            .machines
+            .iter()
+            .map(|(name, machine)| (name.clone(), (machine.id, machine.spec.clone())))
+            .collect()
+    }
+
+    /// Makes the VM vanish, which also completes a delete that waits for the test.
+    pub fn remove_vm(&self, name: &str) {
+        self.change(|cloud| cloud.machines.remove(name));
+    }
+
+    pub fn add_disk(&self, name: &str, disk: PersistentDisk) {
+        self.change(|cloud| cloud.compute.disks.insert(name.into(), disk));
     }
 
     /// Makes every token given out so far invalid.

@@ -6,6 +6,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::ops::Deref;
 use std::sync::{Mutex, mpsc};
 use std::thread;
+use std::time::SystemTime;
 
 use serde_json::Value;
 use tokio::runtime::{Builder, Handle};
@@ -39,7 +40,7 @@ impl Emulator {
     /// Adds a VM, or replaces its namesake.
     pub fn add_vm(&self, vm: Vm) -> VmHandle {
         let name = vm.name.clone();
-        self.change(|cloud| cloud.add_machine(vm));
+        self.change(|cloud| _ = cloud.add_machine(vm));
         self.vm(&name)
     }
 
@@ -94,6 +95,16 @@ impl VmHandle {
 
     pub fn id(&self) -> u64 {
         self.read(|machine| machine.id)
+    }
+
+    /// What the Compute API says of it, such as `TERMINATED`.
+    pub fn set_status(&self, status: &str) {
+        self.change(|machine| machine.status = status.into());
+    }
+
+    /// Makes it `RUNNING`, last started at that time.
+    pub fn set_started(&self, at: SystemTime) {
+        self.change(|machine| machine.start(at));
     }
 
     pub fn set_attribute(&self, key: &str, value: &str) {

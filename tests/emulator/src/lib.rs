@@ -24,6 +24,7 @@ mod options;
 mod server;
 mod vm;
 
+pub use api::compute::PersistentDisk;
 pub use api::secrets::Secret;
 pub use api::storage::Object;
 pub use api::waiters::{Waiter, WaiterState};

@@ -1,5 +1,7 @@
 //! Google's limits, and a choice of behaviour wherever the real one is unconfirmed.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -41,6 +43,20 @@ pub struct Options {
     pub secret_name_has_number: bool,
     /// Whether a media download has the `x-goog-hash` and `x-goog-generation` headers.
     pub storage_media_headers: bool,
+    pub compute_reads: usize,
+    pub compute_writes: usize,
+    /// How many VMs the zone has room for, by machine type. Other types never run out.
+    pub stock: BTreeMap<String, usize>,
+    /// How many VMs the project may have.
+    pub instance_quota: Option<usize>,
+    /// Whether a hopeless `bulkInsert`, or one with a name in use, is refused at once. Otherwise
+    /// its operation makes what it can, and reports on the rest.
+    pub bulk_refuses_up_front: bool,
+    pub create_ms: u64,
+    /// How long a deleted VM stays `STOPPING`. With none, until the test removes it.
+    pub delete_ms: Option<u64>,
+    /// How long `operations/*/wait` may block. Google may answer early.
+    pub operation_wait_ms: u64,
 }
 
 impl Default for Options {
@@ -66,6 +82,14 @@ impl Default for Options {
             missing_secret_status: 404,
             secret_name_has_number: true,
             storage_media_headers: true,
+            compute_reads: 1500,
+            compute_writes: 1500,
+            stock: BTreeMap::new(),
+            instance_quota: None,
+            bulk_refuses_up_front: false,
+            create_ms: 0,
+            delete_ms: Some(0),
+            operation_wait_ms: 120_000,
         }
     }
 }

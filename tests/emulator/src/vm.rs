@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -26,8 +27,10 @@ pub struct Vm {
     pub tags: Vec<String>,
     /// The disks after the boot disk.
     pub disks: Vec<Disk>,
-    /// True for Spot VMs too.
+    /// The legacy kind, unless `spot` is set too. Metadata shows both kinds alike.
     pub preemptible: bool,
+    pub spot: bool,
+    pub max_run_duration_s: Option<u32>,
     pub service_account: Option<String>,
     pub scopes: Vec<String>,
 }
@@ -40,6 +43,8 @@ pub struct Disk {
     pub mode: String,
     #[serde(rename = "type")]
     pub kind: String,
+    /// The name of the persistent disk.
+    pub source: Option<String>,
 }
 
 impl Default for Vm {
@@ -56,6 +61,8 @@ impl Default for Vm {
             tags: Vec::new(),
             disks: Vec::new(),
             preemptible: false,
+            spot: false,
+            max_run_duration_s: None,
             service_account: Some(format!("node@{PROJECT}.iam.gserviceaccount.com")),
             scopes: vec![CLOUD_PLATFORM.into()],
         }
@@ -69,6 +76,7 @@ impl Default for Disk {
             interface: "SCSI".into(),
             mode: "READ_WRITE".into(),
             kind: "PERSISTENT-BALANCED".into(),
+            source: None,
         }
     }
 }
@@ -76,6 +84,10 @@ impl Default for Disk {
 impl Vm {
     pub fn new(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
+    }
+
+    pub(crate) fn is_preemptible(&self) -> bool {
+        self.preemptible || self.spot
     }
 
     pub fn attribute(mut self, key: &str, value: &str) -> Self {
@@ -107,9 +119,20 @@ pub struct Machine {
     pub id: u64,
     pub ip: IpAddr,
     pub spec: Vm,
+    /// As the Compute API spells it.
+    pub status: String,
+    pub created: SystemTime,
+    pub started: Option<SystemTime>,
     /// Laid over the metadata tree, by URL path under `instance/`. Null removes a key.
     pub leaves: BTreeMap<String, Value>,
     /// By `namespace/key`.
     pub guest_attributes: BTreeMap<String, String>,
     pub guest_limit: Limit,
+}
+
+impl Machine {
+    pub fn start(&mut self, at: SystemTime) {
+        (self.status, self.created, self.started) =
+            ("RUNNING".into(), self.created.min(at), Some(at));
+    }
 }

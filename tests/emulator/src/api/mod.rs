@@ -1,6 +1,7 @@
 //! Google's APIs, told apart by their paths since they share one port here.
 
 pub mod auth;
+pub mod compute;
 pub mod runtime_config;
 pub mod secrets;
 pub mod storage;
@@ -15,7 +16,7 @@ use crate::http::{Answer, Reply, Request};
 use crate::options::Options;
 
 pub async fn answer(control: &Control, request: &Request) -> Answer {
-    let authorize = |scopes| auth::authorize(&control.lock(), request, scopes);
+    let authorize = |scopes: &[&str]| auth::authorize(&control.lock(), request, scopes);
     match request.path().as_slice() {
         ["v1beta1", "projects", project, "configs", path @ ..] => {
             authorize(&["cloudruntimeconfig"])?;
@@ -36,6 +37,15 @@ pub async fn answer(control: &Control, request: &Request) -> Answer {
             ])?;
             storage::get(&control.lock(), request, bucket, name)
         }
+        ["compute", "v1", "projects", project, "zones", zone, path @ ..] => {
+            authorize(if request.method == "GET" {
+                &["compute", "compute.readonly"]
+            } else {
+                &["compute"]
+            })?;
+            check_project(project)?;
+            compute::answer(control, request, zone, path).await
+        }
         _ => Err(no_such_call()),
     }
 }
@@ -53,6 +63,12 @@ fn check_project(project: &str) -> Result<(), Reply> {
     }
 }
 
+/// Page tokens begin with characters that a client must escape, as real ones may.
+fn first_key(request: &Request) -> &str {
+    let token = request.param("pageToken").unwrap_or_default();
+    token.strip_prefix("+/=").unwrap_or(token)
+}
+
 /// One page of `entries`, which come sorted by key, as the array `field`.
 fn page<'a, T>(
     options: &Options,
@@ -64,9 +80,7 @@ fn page<'a, T>(
     let asked =
         request.param(size_param).and_then(|size| size.parse().ok()).filter(|&size| size > 0);
     let size = asked.unwrap_or(usize::MAX).min(options.page_size).max(1);
-    // The token holds characters that a client must escape, as real ones do.
-    let token = request.param("pageToken").unwrap_or_default();
-    let first = token.strip_prefix("+/=").unwrap_or(token);
+    let first = first_key(request);
     let mut entries = entries.skip_while(|(key, _)| key.as_str() < first);
     let items: Vec<Value> =
         entries.by_ref().take(size).map(|(key, entry)| show(key, entry)).collect();

@@ -14,7 +14,6 @@ use crate::http::{Answer, Reply, Request, timestamp};
 use crate::options::Options;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Body {
     #[serde(default)]
     name: String,

@@ -145,9 +145,9 @@ fn document(cloud: &Cloud, machine: &Machine) -> Value {
         "preempted": "FALSE",
         "remainingCpuTime": -1,
         "scheduling": {
-            "automaticRestart": flag(!vm.preemptible),
-            "onHostMaintenance": if vm.preemptible { "TERMINATE" } else { "MIGRATE" },
-            "preemptible": flag(vm.preemptible),
+            "automaticRestart": flag(!vm.is_preemptible()),
+            "onHostMaintenance": if vm.is_preemptible() { "TERMINATE" } else { "MIGRATE" },
+            "preemptible": flag(vm.is_preemptible()),
         },
         "serviceAccounts": accounts,
         "tags": vm.tags,

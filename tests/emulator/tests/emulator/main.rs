@@ -4,5 +4,6 @@
 mod admin;
 mod apis;
 mod client;
+mod compute;
 mod faults;
 mod metadata;
