@@ -1,4 +1,25 @@
-//! Makes outside text safe to show.
+//! Checks outside text, and makes it safe to show.
+
+use std::time::Duration;
+
+/// Whether `text` starts with a letter or digit, and has only those and `punctuation`.
+pub fn is_name(text: &str, punctuation: &str, max_bytes: usize) -> bool {
+    text.len() <= max_bytes
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+}
+
+/// A duration with as many digits as a person wants: `0.4 ms`, `2.3 s`, `11 h 5 min`.
+pub fn rounded(duration: Duration) -> String {
+    match duration.as_secs() {
+        0 if duration.as_millis() < 10 => format!("{:.1} ms", duration.as_secs_f64() * 1e3),
+        0 => format!("{} ms", duration.as_millis()),
+        1..10 => format!("{:.1} s", duration.as_secs_f64()),
+        seconds @ 10..120 => format!("{seconds} s"),
+        seconds @ 120..3600 => format!("{} min", seconds / 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+    }
+}
 
 /// `text` with control characters spelled out, so that it can't drive a terminal.
 /// Line ends and tabs stay.

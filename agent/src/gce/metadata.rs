@@ -1,0 +1,69 @@
+//! The metadata server.
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use reqwest::{Client, Method, Url};
+
+use super::document::Document;
+use super::http::{self, Reply};
+use super::retry::retry;
+use super::{Deadline, Error, Explain};
+use crate::model::vm::Vm;
+
+#[derive(Clone)]
+pub struct Metadata {
+    base: Url,
+    pub(super) client: Client,
+}
+
+impl Metadata {
+    pub(super) fn new(base: Url) -> Result<Self, Error> {
+        Ok(Self { base, client: http::plain_client()? })
+    }
+
+    /// The server's name or address. On GCE it serves the time as well.
+    pub fn host(&self) -> &str {
+        self.base.host_str().unwrap_or_default().trim_matches(['[', ']'])
+    }
+
+    /// Reads all that there is to know about this VM, in one request.
+    pub async fn vm(&self, deadline: Deadline) -> anyhow::Result<Vm> {
+        let what = format!("read the metadata server at {}", self.base.authority());
+        let read = |limit| async move {
+            self.send(Method::GET, "?recursive=true", None, limit).await?.json::<Document>()
+        };
+        let document = retry(deadline, read).await.explain(&what)?;
+        document.into_vm().map_err(|why| anyhow!("cannot {what}: {why}"))
+    }
+
+    /// The server's clock, to the second.
+    pub async fn clock(&self, limit: Duration) -> Option<jiff::Timestamp> {
+        let reply = self.send(Method::GET, "instance/name", None, limit).await.ok()?;
+        jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(reply.header("date")?).ok()
+    }
+
+    /// One try.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&str>,
+        limit: Duration,
+    ) -> Result<Reply, Error> {
+        let url = format!("{}computeMetadata/v1/{path}", self.base);
+        let request = || {
+            let request =
+                self.client.request(method.clone(), &url).header("Metadata-Flavor", "Google");
+            match body {
+                Some(body) => request.body(body.to_owned()),
+                None => request,
+            }
+        };
+        match http::exchange(request(), limit).await {
+            // Google also answers 403 for a connection that its network closed.
+            Err(error) if error.status() == Some(403) => http::exchange(request(), limit).await,
+            outcome => outcome,
+        }
+    }
+}
