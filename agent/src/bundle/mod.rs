@@ -1,0 +1,51 @@
+//! The config bundle: an optional `# revision` line, then base64 of a gzipped tar.
+
+mod archive;
+mod envelope;
+mod folder;
+mod inflate;
+mod links;
+mod pack;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use anyhow::Result;
+
+pub use envelope::Published;
+pub use folder::{is_unpacked_at, read_folder, write_folder};
+pub use pack::{METADATA_VALUE_LIMIT, pack};
+pub use tree::{LOCAL_KEYS, Tree};
+
+use crate::model::failure::Failure;
+
+/// The largest file that can hold a bundle within the limits.
+pub const MAX_PACKED_BYTES: u64 = 96 << 20;
+/// The file that holds the revision of an unpacked bundle.
+pub const REVISION_FILE: &str = ".commit_id";
+
+/// A bundle that has passed every check, in memory.
+#[derive(Debug)]
+pub struct Bundle {
+    pub revision: String,
+    /// A hash of the files, whatever their packing.
+    pub digest: String,
+    pub tree: Tree,
+}
+
+impl Bundle {
+    /// Takes the text form, or a bare gzipped tar.
+    pub fn open(packed: &[u8]) -> Result<Self> {
+        let (revision, archive) = envelope::open(packed).map_err(refused)?;
+        Ok(Self::new(archive::read(&archive).map_err(refused)?, revision))
+    }
+
+    fn new(tree: Tree, revision: Option<String>) -> Self {
+        let digest = tree.digest();
+        Self { revision: revision.unwrap_or_else(|| digest.clone()), digest, tree }
+    }
+}
+
+fn refused(why: String) -> anyhow::Error {
+    Failure::BadConfig(format!("bad config bundle: {why}")).into()
+}
