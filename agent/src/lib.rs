@@ -3,7 +3,12 @@
 //! The interface is the command line. Imports point down the list of layers in
 //! `docs/architecture.md`.
 
+mod boot;
+mod bundle;
 mod cli;
+mod demo;
+mod gce;
+mod hardware;
 mod host;
 mod model;
 mod slurm;

@@ -1,22 +1,103 @@
 //! The command line: a file a command, arguments in, text or JSON out.
 
+mod boot;
+mod config;
+mod demo;
 mod output;
+mod probe;
+mod shared;
+mod signal;
+mod slurmconf;
+mod status;
+mod view;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use serde_json::json;
 
+use crate::host::{logging, startup, supervisor};
+use crate::model::failure::Failure;
 use output::Output;
 
+const AFTER_HELP: &str = "Exit codes: 0 fine; 1 failed, or the node is unfit; 2 usage; \
+                          69 a service stayed unreachable; 78 a bad config bundle or setting.";
+
 #[derive(Parser)]
-#[command(name = "mill-agent", version, about)]
+#[command(name = "mill-agent", version, about, after_help = AFTER_HELP)]
 struct Cli {
+    #[command(subcommand)]
+    command: Command,
     #[command(flatten)]
     output: Output,
 }
 
+#[derive(Subcommand)]
+enum Command {
+    /// Boot this machine as a node of a sample cluster, in a scratch folder
+    Demo,
+    /// Bring this VM up in its role
+    Boot(boot::Args),
+    /// Fetch and install the Slurm config, and nothing else
+    Slurmconf(slurmconf::Args),
+    /// Publish that a service is ready, or that it failed
+    Signal(signal::Args),
+    /// Show how this node is doing
+    Status(status::Args),
+    /// Show this machine's memory, CPUs and GPUs
+    Probe(probe::Args),
+    /// Make, open and vet config bundles
+    #[command(subcommand)]
+    Config(config::Command),
+}
+
 /// Runs the command that this process's arguments name.
 pub fn run() -> ExitCode {
-    Cli::parse();
-    ExitCode::SUCCESS
+    startup::prepare();
+    let Cli { command, output } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return refuse_arguments(&error),
+    };
+    if !matches!(command, Command::Demo) {
+        logging::start();
+    }
+    dispatch(command, output).unwrap_or_else(|error| fail(&error, output))
+}
+
+fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
+    match command {
+        Command::Demo => demo::run(output),
+        Command::Boot(args) => boot::run(args, output),
+        Command::Slurmconf(args) => slurmconf::run(args, output),
+        Command::Signal(args) => signal::run(args, output),
+        Command::Status(args) => status::run(args, output),
+        Command::Probe(args) => probe::run(args, output),
+        Command::Config(command) => config::run(command, output),
+    }
+}
+
+fn fail(error: &anyhow::Error, output: Output) -> ExitCode {
+    let (code, message) = (Failure::exit_code(error), format!("{error:#}"));
+    logging::start();
+    tracing::error!(exit_code = code, "{message}");
+    supervisor::show_status(&format!("failed: {message}"));
+    print_json_error(output, code, &message);
+    ExitCode::from(code)
+}
+
+fn refuse_arguments(error: &clap::Error) -> ExitCode {
+    // With stdout and stderr closed, the exit code is all that can be said.
+    let _ = error.print();
+    if !error.use_stderr() {
+        return ExitCode::SUCCESS;
+    }
+    let json = std::env::args_os().any(|argument| argument == "--json");
+    print_json_error(Output { json }, 2, error.to_string().trim());
+    ExitCode::from(2)
+}
+
+fn print_json_error(output: Output, code: u8, message: &str) {
+    // The error is on stderr as well, should this fail.
+    let _ = output.report(&json!({"error": {"code": code, "message": message}}), String::new);
 }

@@ -1,5 +1,12 @@
 //! What workflows share.
 
+pub mod cloud;
+pub mod install;
 pub mod judge;
 pub mod lint;
+pub mod refresh;
+pub mod settings;
+pub mod signal;
+pub mod status;
+pub mod unpack;
 pub mod vet;

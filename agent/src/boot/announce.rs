@@ -1,0 +1,119 @@
+//! Follows the boot's progress and signals it. This runs beside the bring-up, never in its way.
+
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::progress::Progress;
+use crate::gce::{Cloud, Deadline};
+use crate::host::supervisor;
+use crate::model::role::Role;
+use crate::model::summary::Summary;
+use crate::model::vm::Vm;
+use crate::steps::signal::{
+    GuestChannel, Outcome, Sent, Standing, Waiter, WaiterChannel, patience,
+};
+
+/// A quicker boot publishes no progress.
+const FIRST_PROGRESS: Duration = Duration::from_secs(1);
+/// Uses four of the ten requests that a VM has each minute.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(15);
+const ONE_TRY: Duration = Duration::from_secs(2);
+/// How long the final signal lets a withdrawal finish, before it overtakes it.
+const WITHDRAWAL_GRACE: Duration = Duration::from_secs(1);
+
+pub struct Announcer<'a> {
+    pub cloud: &'a Cloud,
+    pub progress: &'a Progress,
+    pub timeout: Duration,
+    /// The last try in this same boot failed. Its signal stays up until there is a new one.
+    pub is_retry: bool,
+}
+
+impl Announcer<'_> {
+    /// `waiter` arrives when the settings have been read.
+    pub async fn run(&self, vm: &Vm, waiter: oneshot::Receiver<Option<Waiter>>) -> Outcome {
+        let (guest, waiter) = tokio::join!(self.guest_attributes(), self.waiter(vm, waiter));
+        Outcome::new(guest, waiter)
+    }
+
+    /// For when the metadata couldn't be read: the server may still take a write.
+    pub async fn last_word(&self, role: Role) {
+        let summary = Summary::from(&*self.progress.report());
+        let deadline = Deadline::once(Duration::from_millis(400));
+        GuestChannel(&self.cloud.metadata).publish_both(role.service(), &summary, deadline).await;
+    }
+
+    async fn guest_attributes(&self) -> Sent {
+        let channel = GuestChannel(&self.cloud.metadata);
+        let mut withdrawn = self.service();
+        let withdrawal = channel.withdraw(withdrawn, self.is_retry, patience(self.timeout));
+        if let Some(Err(error)) = self.unless_overtaken(withdrawal).await
+            && let off @ Sent::Off(_) = GuestChannel::unsent(error, withdrawn)
+        {
+            return off;
+        }
+
+        let mut changes = self.progress.subscribe();
+        let (mut due, mut published) = (Instant::now() + FIRST_PROGRESS, None);
+        while !self.progress.report().phase.is_settled() {
+            let summary = Summary::from(&*changes.borrow_and_update());
+            let news = Some((summary.phase, summary.waiting_for.clone(), summary.findings.len()));
+            if self.service() != withdrawn {
+                // The runtime config has given the VM another role than its attributes did.
+                withdrawn = self.service();
+                self.unless_overtaken(channel.withdraw(
+                    withdrawn,
+                    self.is_retry,
+                    patience(self.timeout),
+                ))
+                .await;
+            } else if news != published && Instant::now() >= due && !self.is_retry {
+                // Never cancelled, or it could arrive after the final one.
+                if let Sent::Yes = channel.publish_summary(&summary, Deadline::once(ONE_TRY)).await
+                {
+                    published = news;
+                }
+                due = Instant::now() + PROGRESS_INTERVAL;
+            } else {
+                tokio::select! {
+                    _ = changes.changed() => {}
+                    () = sleep_until(due), if news != published && !self.is_retry => {}
+                }
+            }
+        }
+        let summary = Summary::from(&*self.progress.report());
+        channel.publish_both(self.service(), &summary, patience(self.timeout)).await
+    }
+
+    async fn waiter(&self, vm: &Vm, waiter: oneshot::Receiver<Option<Waiter>>) -> Sent {
+        let Ok(Some(waiter)) = waiter.await else { return Sent::Off(None) };
+        // Under systemd nobody waits for this process to end, so another try costs nothing.
+        if waiter.standing == Standing::Unreachable && !supervisor::is_present() {
+            return Sent::Off(None);
+        }
+        let channel = WaiterChannel::of(&self.cloud.api, vm, &waiter);
+        // If this fails, so will the signal, which reports it.
+        self.unless_overtaken(channel.withdraw(self.is_retry, patience(self.timeout))).await;
+        self.settled().await;
+        let failure = self.progress.report().reason.clone();
+        channel.publish(failure.as_deref(), patience(self.timeout)).await
+    }
+
+    async fn unless_overtaken<T>(&self, withdrawal: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            outcome = Box::pin(withdrawal) => Some(outcome),
+            () = async { self.settled().await; sleep(WITHDRAWAL_GRACE).await } => None,
+        }
+    }
+
+    async fn settled(&self) {
+        // The sender outlives this, so it can't fail.
+        let _ = self.progress.subscribe().wait_for(|report| report.phase.is_settled()).await;
+    }
+
+    fn service(&self) -> &'static str {
+        self.progress.report().role.unwrap_or(Role::Login).service()
+    }
+}

@@ -1,0 +1,72 @@
+//! Compares a compute node's hardware with its line in slurm.conf.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use super::bring_up::Boot;
+use super::progress::Look;
+use crate::hardware;
+use crate::model::hardware::Hardware;
+use crate::model::verdict::Verdict;
+use crate::slurm::Config;
+use crate::steps::judge;
+
+pub struct Fitness {
+    pub verdict: Verdict,
+    /// Jobs would fail here even if the controller let the node in.
+    pub lacks_gpus: bool,
+}
+
+/// Waits until `deadline` for declared GPUs, whose driver may still be loading.
+pub async fn judge(boot: &Boot<'_>, config: &Config, deadline: Instant) -> Result<Fitness> {
+    let declared = config.node(&boot.vm.name).map_or(0, |node| node.declared_gpus());
+    let check = async {
+        let mut hardware = measure(boot)?;
+        if gpu_shortfall(&hardware, declared).is_some() {
+            let look = async || {
+                hardware = measure(boot)?;
+                Ok(gpu_shortfall(&hardware, declared).map_or(Look::Found(()), Look::NotYet))
+            };
+            // At the deadline the verdict says what is missing, and gives the fix.
+            let _ = boot.progress.wait_for("the GPUs", deadline, look).await;
+        }
+        let verdict = match boot.options.hardware {
+            Some(_) => judge::judge(config, &boot.vm.name, &hardware),
+            None => judge::judge_here(config, &boot.vm.name, &hardware),
+        };
+        let lacks_gpus = gpu_shortfall(&hardware, declared).is_some();
+        boot.progress.add_findings(verdict.findings.clone());
+        boot.progress.update(|report| {
+            report.hardware = Some(hardware);
+            report.verdict = Some(verdict.clone());
+        });
+        let headline = verdict.headline();
+        Ok((Fitness { verdict, lacks_gpus }, headline))
+    };
+    boot.progress.step("hardware", check).await
+}
+
+pub fn require_fit(fitness: &Fitness) -> Result<()> {
+    ensure!(fitness.verdict.fit, "{}", fitness.verdict.summary());
+    Ok(())
+}
+
+fn measure(boot: &Boot<'_>) -> Result<Hardware> {
+    match &boot.options.hardware {
+        Some(file) => judge::read_hardware(file),
+        None => hardware::probe(Path::new("/")),
+    }
+}
+
+fn gpu_shortfall(hardware: &Hardware, declared: u64) -> Option<String> {
+    let count = |test: fn(&_) -> bool| hardware.gpus.iter().filter(|gpu| test(gpu)).count() as u64;
+    let stages = [
+        (count(|_| true), "are attached to this VM"),
+        (count(|gpu| gpu.has_driver()), "have the NVIDIA driver"),
+        (count(|gpu| gpu.is_usable()), "have a device file"),
+    ];
+    let (found, state) = stages.into_iter().find(|&(found, _)| found < declared)?;
+    Some(format!("{found} of the {declared} in slurm.conf {state}"))
+}

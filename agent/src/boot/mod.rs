@@ -1,0 +1,123 @@
+//! The bring-up of a VM: read the cloud, prepare, start the role's daemon, confirm, signal.
+
+mod announce;
+mod bring_up;
+mod fitness;
+mod progress;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use tokio::sync::oneshot;
+
+use crate::gce::{Cloud, Deadline};
+use crate::host::{Root, accounts, hostname, lock, report_file};
+use crate::model::report::{Phase, Report};
+use crate::model::role::Role;
+use crate::model::vm::Vm;
+use crate::slurm::Version;
+use crate::steps::install::Ticket;
+use crate::steps::{cloud, settings};
+use announce::Announcer;
+use progress::Progress;
+
+pub struct Options {
+    pub root: Root,
+    /// Bounds the reading of the cloud.
+    pub timeout: Duration,
+    /// A saved metadata document. With one, nothing is contacted.
+    pub metadata: Option<PathBuf>,
+    /// A saved probe, in place of this machine's hardware.
+    pub hardware: Option<PathBuf>,
+    pub slurm_version: Option<Version>,
+}
+
+/// Gives the report whether or not the boot succeeded.
+pub async fn run(options: &Options) -> (Report, Result<()>) {
+    let progress = Progress::begin(&options.root);
+    let cloud = options.metadata.is_none().then(|| cloud::locate(&options.root)).transpose();
+    // A run that may not boot this machine leaves its report alone.
+    let _claim = match claim(options).await {
+        Ok(claim) => claim,
+        Err(error) => return (Report::default(), Err(cloud.err().unwrap_or(error))),
+    };
+    let previous = report_file::load(&options.root).ok().flatten();
+    progress.save();
+    let outcome = match cloud {
+        Ok(cloud) => tokio::select! {
+            outcome = Box::pin(boot(options, cloud.as_ref(), &progress, previous)) => outcome,
+            never = progress.keep_saved() => match never {},
+        },
+        Err(error) => progress.settle(Err(error)),
+    };
+    progress.save();
+    (progress.report().clone(), outcome)
+}
+
+/// Only root boots the running system, and only once at a time.
+async fn claim(options: &Options) -> Result<Option<std::fs::File>> {
+    if !options.root.is_live() {
+        return Ok(None);
+    }
+    ensure!(accounts::is_root(), "only root can boot this machine; try `boot --root DIR`");
+    let file = lock::open(&options.root, "boot")?;
+    lock::take(&file, "booting this machine", options.timeout).await?;
+    Ok(Some(file))
+}
+
+async fn boot(
+    options: &Options,
+    cloud: Option<&Cloud>,
+    progress: &Progress,
+    previous: Option<Report>,
+) -> Result<()> {
+    let is_retry =
+        options.root.is_live() && previous.as_ref().is_some_and(|p| p.phase == Phase::Failed);
+    let announcer =
+        cloud.map(|cloud| Announcer { cloud, progress, timeout: options.timeout, is_retry });
+    let (ticket, deadline) = (Ticket::take(&options.root), Deadline::after(options.timeout));
+
+    let vm = match progress.step("metadata", read_metadata(options, cloud, deadline)).await {
+        Ok(vm) => vm,
+        Err(error) => {
+            let outcome = progress.settle(Err(error));
+            let named = || hostname::short().ok().filter(|_| options.root.is_live());
+            let role = previous.and_then(|p| p.role).or_else(|| Some(Role::guess(&named()?)));
+            if let Some((announcer, role)) = announcer.zip(role) {
+                announcer.last_word(role).await;
+            }
+            return outcome;
+        }
+    };
+    progress.update(|report| {
+        report.vm = Some(vm.name.clone());
+        report.cluster = vm.cluster().ok().map(Into::into);
+        report.role = Some(settings::likely_role(&vm));
+    });
+
+    let (waiter_found, waiter) = oneshot::channel();
+    let start = bring_up::Start { options, cloud, progress, vm: &vm, deadline };
+    let (outcome, signalled) = tokio::join!(
+        async { progress.settle(Box::pin(start.run(ticket, waiter_found)).await) },
+        async { Some(Box::pin(announcer?.run(&vm, waiter)).await) },
+    );
+    let Some(signalled) = signalled else { return outcome };
+    progress.update(|report| report.signals = Some(signalled.signals));
+    progress.add_findings(signalled.findings);
+    outcome.and(signalled.result)
+}
+
+async fn read_metadata(
+    options: &Options,
+    cloud: Option<&Cloud>,
+    deadline: Deadline,
+) -> Result<(Vm, String)> {
+    let vm = match cloud {
+        Some(cloud) => cloud.metadata.vm(deadline).await?,
+        None => cloud::saved_vm(&options.metadata.clone().unwrap_or_default())?,
+    };
+    let facts = [&vm.name, &vm.machine_type, &vm.zone].map(String::as_str);
+    let detail = facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", ");
+    Ok((vm, detail))
+}

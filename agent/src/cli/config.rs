@@ -1,0 +1,58 @@
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::{Output, write_raw};
+use crate::bundle::{self, METADATA_VALUE_LIMIT};
+use crate::steps::unpack::unpack;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write a config folder to standard output as a bundle
+    Pack {
+        /// The folder that holds slurm.conf
+        dir: PathBuf,
+        /// The name that nodes report for this config [default: a hash of the files]
+        #[arg(long, value_name = "REV")]
+        revision: Option<String>,
+    },
+    /// Open a bundle into a folder
+    Unpack {
+        /// The bundle, or - for standard input
+        file: PathBuf,
+        /// A folder that is new, empty or unpacked earlier
+        dir: PathBuf,
+    },
+}
+
+pub fn run(command: Command, output: Output) -> Result<ExitCode> {
+    match command {
+        Command::Pack { dir, revision } => pack(&dir, revision.as_deref(), output)?,
+        Command::Unpack { file, dir } => {
+            let unpacked = unpack(&file, &dir)?;
+            output.report(&unpacked, || format!("{}: {unpacked}\n", dir.display()))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn pack(dir: &Path, revision: Option<&str>, output: Output) -> Result<()> {
+    let tree = bundle::read_folder(dir)?;
+    let packed = bundle::pack(&tree, revision)?;
+    if packed.len() > METADATA_VALUE_LIMIT {
+        tracing::warn!(
+            "the bundle is too big for metadata: {} bytes, and a value holds {METADATA_VALUE_LIMIT}. \
+             Upload it to Cloud Storage, and publish gs://BUCKET/OBJECT in its place",
+            packed.len()
+        );
+    }
+    for file in tree.private_files() {
+        tracing::warn!("{} is secret, and any user of a VM can read the bundle", file.display());
+    }
+    if output.json {
+        return output.report(&json!({"bundle": String::from_utf8_lossy(&packed)}), String::new);
+    }
+    write_raw(&packed)
+}

@@ -1,0 +1,35 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::output::Output;
+use super::shared::RootArg;
+use super::view;
+use crate::model::report::Phase;
+use crate::model::settings::parse;
+use crate::steps::status;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Wait until the boot has succeeded or failed
+    #[arg(long)]
+    wait: bool,
+    /// How long --wait may take
+    #[arg(long, value_name = "T", default_value = "15m", value_parser = parse::duration)]
+    timeout: Duration,
+    #[command(flatten)]
+    root: RootArg,
+}
+
+pub fn run(args: Args, output: Output) -> Result<ExitCode> {
+    let root = args.root.get();
+    let report = if args.wait {
+        status::wait(&root, args.timeout, |headline| tracing::info!("{headline}"))?
+    } else {
+        status::require(&root)?
+    };
+    output.report(&report, || view::status(&report))?;
+    let is_bad = report.phase == Phase::Failed || (args.wait && report.phase != Phase::Ready);
+    Ok(if is_bad { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}

@@ -1,0 +1,37 @@
+//! A direct map for the autofs daemon.
+
+use anyhow::Result;
+
+use crate::host::Root;
+use crate::host::systemd::{Job, Systemd, UNIT_HEADER};
+use crate::model::mount::Mount;
+
+const MASTER: &str = "/etc/auto.master.d/mill.autofs";
+const MAP: &str = "/etc/auto.mill";
+const UNIT: &str = "autofs.service";
+
+pub async fn apply(root: &Root, systemd: Option<&Systemd>, mounts: &[Mount]) -> Result<()> {
+    let changed = if mounts.is_empty() {
+        root.remove(MASTER)? | root.remove(MAP)?
+    } else {
+        let entry = |mount: &Mount| {
+            format!("{} -fstype=nfs,{} {}\n", mount.mountpoint, mount.options, mount.source)
+        };
+        let map = root.write(
+            MAP,
+            &(UNIT_HEADER.to_owned() + &mounts.iter().map(entry).collect::<String>()),
+        )?;
+        // Never unmount, and forget a failure as soon as the daemon allows.
+        let master = format!("{UNIT_HEADER}/- {MAP} --timeout=0 --negative-timeout=1\n");
+        map.max(root.write(MASTER, &master)?).happened()
+    };
+    let Some(systemd) = systemd else { return Ok(()) };
+    if changed && systemd.is_active(UNIT).await? {
+        // A reload returns before the daemon has let go of a mount point.
+        systemd.run(if mounts.is_empty() { Job::Restart } else { Job::Reload }, UNIT).await
+    } else if mounts.is_empty() {
+        Ok(())
+    } else {
+        systemd.run(Job::Start, UNIT).await
+    }
+}

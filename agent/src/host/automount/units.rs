@@ -1,0 +1,98 @@
+//! A `.mount` and an `.automount` unit for each mount.
+
+use std::fs;
+
+use anyhow::Result;
+
+use crate::host::systemd::{Job, Systemd, UNIT_FOLDER, UNIT_HEADER, unit_name};
+use crate::host::{Change, Root};
+use crate::model::finding::Finding;
+use crate::model::mount::Mount;
+
+pub async fn apply(
+    root: &Root,
+    systemd: Option<&Systemd>,
+    mounts: &[Mount],
+) -> Result<Vec<Finding>> {
+    let names: Vec<_> = mounts.iter().map(|mount| unit_name(&mount.mountpoint)).collect();
+    let (mut findings, mut must_reload) = (Vec::new(), false);
+
+    for name in own_units(root).into_iter().filter(|name| !names.contains(name)) {
+        if let Some(systemd) = systemd {
+            // Stopping the automount first would detach a mount that jobs are using.
+            if let Some(busy) = unmount(systemd, &name).await {
+                findings.push(busy);
+                continue;
+            }
+            systemd.run(Job::Stop, &format!("{name}.automount")).await?;
+        }
+        root.remove(&format!("{UNIT_FOLDER}/{name}.mount"))?;
+        root.remove(&format!("{UNIT_FOLDER}/{name}.automount"))?;
+        must_reload = true;
+    }
+
+    for (mount, name) in mounts.iter().zip(&names) {
+        let change = root.write(&format!("{UNIT_FOLDER}/{name}.mount"), &mount_unit(mount))?;
+        root.write(&format!("{UNIT_FOLDER}/{name}.automount"), &automount_unit(mount))?;
+        if let Some(systemd) = systemd.filter(|_| change == Change::Replaced) {
+            findings.extend(unmount(systemd, name).await);
+            must_reload = true;
+        }
+    }
+
+    if let Some(systemd) = systemd {
+        if must_reload {
+            systemd.reload_units().await?;
+        }
+        for name in &names {
+            systemd.run(Job::Start, &format!("{name}.automount")).await?;
+        }
+    }
+    Ok(findings)
+}
+
+async fn unmount(systemd: &Systemd, name: &str) -> Option<Finding> {
+    let error = systemd.run(Job::Stop, &format!("{name}.mount")).await.err()?;
+    Some(Finding::warning(
+        "mount-busy",
+        format!("the old mount stays while it is in use: {error:#}"),
+    ))
+}
+
+/// The names, without suffix, of the automounts that an earlier run wrote.
+fn own_units(root: &Root) -> Vec<String> {
+    let entries = fs::read_dir(root.path(UNIT_FOLDER)).into_iter().flatten().flatten();
+    let own = entries.filter_map(|entry| {
+        let name = entry.file_name().to_str()?.strip_suffix(".automount")?.to_owned();
+        fs::read_to_string(entry.path()).ok()?.starts_with(UNIT_HEADER).then_some(name)
+    });
+    own.collect()
+}
+
+fn mount_unit(Mount { source, mountpoint, options }: &Mount) -> String {
+    format!(
+        "{UNIT_HEADER}[Unit]
+Description=NFS mount of {mountpoint}
+# However often the server was missing, the next access tries again.
+StartLimitIntervalSec=0
+
+[Mount]
+What={source}
+Where={mountpoint}
+Type=nfs
+Options={options}
+TimeoutSec=30
+"
+    )
+}
+
+fn automount_unit(Mount { mountpoint, .. }: &Mount) -> String {
+    format!(
+        "{UNIT_HEADER}[Unit]
+Description=Automount of {mountpoint}
+
+[Automount]
+Where={mountpoint}
+"
+    )
+}

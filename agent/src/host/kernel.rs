@@ -1,0 +1,32 @@
+//! Facts about this boot and its processes.
+
+use std::time::Duration;
+
+use nix::time::{ClockId, clock_gettime};
+use procfs::process::Process as ProcEntry;
+
+use crate::model::report::Process;
+
+pub fn boot_id() -> String {
+    procfs::sys::kernel::random::boot_id().map(|id| id.trim().into()).unwrap_or_default()
+}
+
+pub fn uptime() -> Duration {
+    clock_gettime(ClockId::CLOCK_BOOTTIME).map(Into::into).unwrap_or_default()
+}
+
+pub fn this_process() -> Option<Process> {
+    let stat = ProcEntry::myself().and_then(|process| process.stat()).ok()?;
+    Some(Process { pid: stat.pid, start_ticks: stat.starttime })
+}
+
+/// True also when `/proc` hides other users' processes.
+pub fn may_be_running(process: Process) -> bool {
+    match ProcEntry::new(process.pid).and_then(|entry| entry.stat()) {
+        Ok(stat) => stat.starttime == process.start_ticks && stat.state != 'Z',
+        Err(_) => {
+            let pid = nix::unistd::Pid::from_raw(process.pid);
+            process.pid > 0 && nix::sys::signal::kill(pid, None) == Err(nix::errno::Errno::EPERM)
+        }
+    }
+}

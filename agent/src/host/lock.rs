@@ -1,0 +1,35 @@
+//! Locks between runs of the agent. Their files are private, so no other user can hold one.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::{RUN_FOLDER, Root};
+use crate::model::text::rounded;
+
+pub fn open(root: &Root, name: &str) -> Result<File> {
+    let path = root.path(&format!("{RUN_FOLDER}/{name}.lock"));
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).create(true).mode(0o600);
+    options.open(&path).or_else(|_| {
+        root.create_folder(RUN_FOLDER)?;
+        options.open(&path).with_context(|| format!("cannot open {}", path.display()))
+    })
+}
+
+/// The lock is held until `file` is closed. `holder` says what the other run would be doing.
+pub async fn take(file: &File, holder: &str, patience: Duration) -> Result<()> {
+    let started = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(()),
+            Err(TryLockError::Error(error)) => return Err(error).context("cannot take a lock"),
+            Err(TryLockError::WouldBlock) if started.elapsed() > patience => {
+                bail!("another mill-agent is still {holder} after {}", rounded(patience))
+            }
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(20)).await,
+        }
+    }
+}

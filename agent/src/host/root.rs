@@ -1,0 +1,127 @@
+//! Where the agent's files go, and how they are written.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::accounts::Owner;
+
+/// The running system, or a folder that stands in for it under `--root`.
+#[derive(Clone, Debug)]
+pub struct Root(Option<PathBuf>);
+
+impl Root {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self(folder)
+    }
+
+    pub fn system() -> Self {
+        Self(None)
+    }
+
+    /// Whether the running system may be asked and changed.
+    pub fn is_live(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn path(&self, absolute: &str) -> PathBuf {
+        self.0.as_deref().unwrap_or(Path::new("/")).join(absolute.trim_start_matches('/'))
+    }
+
+    pub fn create_folder(&self, absolute: &str) -> Result<PathBuf> {
+        let path = self.path(absolute);
+        fs::create_dir_all(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(path)
+    }
+
+    /// `None` if there is no such file.
+    pub fn read(&self, absolute: &str) -> Result<Option<String>> {
+        let path = self.path(absolute);
+        match fs::read(&path) {
+            Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+        }
+    }
+
+    /// Replaces a file that all may read, in one step.
+    pub fn write(&self, absolute: &str, text: &str) -> Result<Change> {
+        self.replace(absolute, text.as_bytes(), 0o644, None)
+    }
+
+    /// Replaces a file that only its owner may read, in one step.
+    pub fn write_secret(
+        &self,
+        absolute: &str,
+        bytes: &[u8],
+        owner: Option<Owner>,
+    ) -> Result<Change> {
+        self.replace(absolute, bytes, 0o600, owner)
+    }
+
+    /// Says whether the file existed.
+    pub fn remove(&self, absolute: &str) -> Result<bool> {
+        let path = self.path(absolute);
+        match fs::remove_file(&path) {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            Err(error) => Err(error).with_context(|| format!("cannot remove {}", path.display())),
+        }
+    }
+
+    fn replace(
+        &self,
+        absolute: &str,
+        bytes: &[u8],
+        mode: u32,
+        owner: Option<Owner>,
+    ) -> Result<Change> {
+        let path = self.path(absolute);
+        let has_mode =
+            || fs::metadata(&path).is_ok_and(|m| m.permissions().mode() & 0o7777 == mode);
+        let change = match fs::read(&path) {
+            Ok(old) if old == bytes && has_mode() => return Ok(Change::None),
+            Ok(_) => Change::Replaced,
+            Err(_) => Change::Created,
+        };
+        let write = || -> io::Result<()> {
+            let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
+            let mut builder = tempfile::Builder::new();
+            builder.permissions(fs::Permissions::from_mode(mode));
+            let mut file = match builder.tempfile_in(folder) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    fs::create_dir_all(folder).and_then(|()| builder.tempfile_in(folder))?
+                }
+                other => other?,
+            };
+            if let Some(owner) = owner {
+                fchown(&file, Some(owner.user), Some(owner.group))?;
+            }
+            file.write_all(bytes)?;
+            // Nothing in /run outlives a power cut anyway.
+            if !absolute.starts_with("/run/") {
+                file.as_file().sync_all()?;
+            }
+            file.persist(&path).map(drop).map_err(|error| error.error)
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(change)
+    }
+}
+
+/// In rising order, so that `max` sums up several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    None,
+    Created,
+    Replaced,
+}
+
+impl Change {
+    pub fn happened(self) -> bool {
+        self != Self::None
+    }
+}

@@ -1,0 +1,100 @@
+//! Asks and tells the Slurm controller, through `scontrol`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::command::Command;
+use crate::model::text::{is_name, one_line};
+
+/// scontrol retries a controller that is down for about ten seconds by itself.
+const LIMIT: Duration = Duration::from_secs(25);
+/// These run to the end of their line, and may hold spaces and `=`.
+const FREE_TEXT: [&str; 4] = ["Reason", "Comment", "Extra", "OS"];
+
+/// Runs scontrol. Times in its output are seconds since the epoch.
+pub async fn run(arguments: &[&str]) -> Result<String> {
+    Command::new("scontrol").env("SLURM_TIME_FORMAT", "%s").args(arguments).stdout(LIMIT).await
+}
+
+/// The records of `scontrol show ...`, hidden ones included.
+pub async fn show(what: &[&str]) -> Result<Vec<Record>> {
+    Ok(records(&run(&[&["--all", "show"], what].concat()).await?))
+}
+
+pub async fn node(name: &str) -> Result<Record> {
+    show(&["node", name]).await?.pop().with_context(|| format!("Node {name} not found"))
+}
+
+/// Changes one node. The name is checked, since Slurm would take a list or `ALL` as well.
+pub async fn update_node(name: &str, state: &str, reason: Option<&str>) -> Result<()> {
+    ensure!(
+        is_name(name, "._-", 255) && !name.eq_ignore_ascii_case("all"),
+        "bad node name `{name}`"
+    );
+    let (name, state) = (format!("NodeName={name}"), format!("State={state}"));
+    let reason = reason.map(|reason| format!("Reason={}", one_line(reason, 500).replace('"', "'")));
+    let arguments: Vec<_> =
+        ["update", &name, &state].into_iter().chain(reason.as_deref()).collect();
+    run(&arguments).await.map(drop)
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Record(BTreeMap<String, String>);
+
+impl Record {
+    /// Slurm's spellings of "nothing" give `None`.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        let value = self.0.get(key).map(String::as_str);
+        value.filter(|value| !["", "(null)", "None", "Unknown", "N/A"].contains(value))
+    }
+
+    /// In seconds since the epoch.
+    pub fn time(&self, key: &str) -> Option<i64> {
+        self.get(key)?.parse().ok()
+    }
+
+    /// Whether the state is `word`, or has it as a flag: `IDLE+CLOUD+DRAIN` has three.
+    pub fn is(&self, word: &str) -> bool {
+        self.get("State")
+            .is_some_and(|state| state.split('+').any(|w| w.trim_end_matches('*') == word))
+    }
+
+    /// Without the `[user@time]` that Slurm appends.
+    pub fn reason(&self) -> Option<&str> {
+        let reason = self.get("Reason")?;
+        let stamped = reason.rsplit_once(" [").filter(|(_, stamp)| stamp.contains('@'));
+        Some(stamped.map_or(reason, |(text, _)| text))
+    }
+}
+
+pub fn records(output: &str) -> Vec<Record> {
+    let record = |block: &str| {
+        let mut fields = BTreeMap::new();
+        for line in block.lines().map(str::trim) {
+            let whole = line.split_once('=').filter(|(key, _)| FREE_TEXT.contains(key));
+            let words = line.split_whitespace().filter_map(|word| word.split_once('='));
+            for (key, value) in whole.into_iter().chain(words.filter(|_| whole.is_none())) {
+                fields.entry(key.to_owned()).or_insert_with(|| value.to_owned());
+            }
+        }
+        (!fields.is_empty()).then_some(Record(fields))
+    };
+    output.split("\n\n").filter_map(record).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_reason_is_not_read_as_fields() {
+        let output = "NodeName=n1 CoresPerSocket=2\n   State=DOWN+CLOUD ThreadsPerCore=2\n   \
+                      SlurmdStartTime=None\n   Reason=mill: use Weight=1 [root@1798196400]\n\n\
+                      NodeName=n2\n   State=IDLE\n\n";
+        let records = super::records(output);
+        assert_eq!(records.len(), 2);
+        assert_eq!(records[0].reason(), Some("mill: use Weight=1"));
+        assert_eq!((records[0].get("Weight"), records[0].time("SlurmdStartTime")), (None, None));
+        assert!(records[0].is("CLOUD") && !records[1].is("CLOUD"));
+    }
+}

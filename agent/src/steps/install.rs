@@ -1,0 +1,151 @@
+//! Fetches the config bundle and installs it.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tokio::task::spawn_blocking;
+
+use super::vet;
+use crate::bundle::{self, Bundle, LOCAL_KEYS, Published, REVISION_FILE};
+use crate::gce::{Cloud, Deadline, storage};
+use crate::host::accounts::Owner;
+use crate::host::swap::Staging;
+use crate::host::{Root, lock};
+use crate::model::failure::Failure;
+use crate::model::text::one_line;
+use crate::model::vm::Vm;
+
+pub const FOLDER: &str = "/etc/slurm";
+pub const SLURM_CONF: &str = "/etc/slurm/slurm.conf";
+const BACKUP: &str = "/etc/slurm.bak";
+const STAGING: &str = "/etc/.slurm.new";
+const LOCK_PATIENCE: Duration = Duration::from_secs(90);
+
+#[derive(Debug, serde::Serialize)]
+pub struct Installed {
+    pub revision: String,
+    pub digest: String,
+    pub changed: bool,
+    pub files: usize,
+}
+
+impl Installed {
+    pub fn of(bundle: &Bundle, changed: bool) -> Self {
+        let (revision, digest) = (bundle.revision.clone(), bundle.digest.clone());
+        Self { revision, digest, changed, files: bundle.tree.file_count() }
+    }
+}
+
+impl std::fmt::Display for Installed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let outcome = if self.changed { "installed" } else { "unchanged" };
+        write!(f, "revision {} {outcome}, {} files", self.revision, self.files)
+    }
+}
+
+/// The right to install what is read from now on. Take it before reading the metadata.
+///
+/// Each install leaves a new mark in the lock file. A run that finds another mark than it saw at
+/// first may hold an older bundle than the installed one, so it reads the metadata again.
+pub struct Ticket {
+    lock: File,
+    mark: [u8; 8],
+}
+
+impl Ticket {
+    pub fn take(root: &Root) -> Result<Self> {
+        let lock = lock::open(root, "install")?;
+        Ok(Self { mark: read_mark(&lock), lock })
+    }
+
+    pub async fn install(
+        self,
+        cloud: Option<&Cloud>,
+        vm: &Vm,
+        root: &Root,
+        deadline: Deadline,
+    ) -> Result<Installed> {
+        let mut bundle = fetch(cloud, vm, deadline).await?;
+        lock::take(&self.lock, "installing the config", LOCK_PATIENCE).await?;
+        if let Some(cloud) = cloud.filter(|_| read_mark(&self.lock) != self.mark) {
+            let deadline = Deadline::after(deadline.remaining().max(Duration::from_secs(5)));
+            bundle = fetch(Some(cloud), &cloud.metadata.vm(deadline).await?, deadline).await?;
+        }
+        self.lock
+            .write_all_at(&fastrand::u64(..).to_ne_bytes(), 0)
+            .context("cannot mark the lock")?;
+        let root = root.clone();
+        spawn_blocking(move || put_in_place(&bundle, &root)).await?
+    }
+}
+
+fn read_mark(lock: &File) -> [u8; 8] {
+    let mut mark = [0; 8];
+    // A new lock file is empty.
+    lock.read_exact_at(&mut mark, 0).map_or([0; 8], |()| mark)
+}
+
+pub fn attribute_name(vm: &Vm) -> Result<String> {
+    Ok(format!("{}_slurm_config", vm.cluster()?))
+}
+
+/// Reads and checks the published bundle.
+pub async fn fetch(cloud: Option<&Cloud>, vm: &Vm, deadline: Deadline) -> Result<Bundle> {
+    let name = attribute_name(vm)?;
+    let Some(value) = vm.attribute(&name) else {
+        bail!(Failure::BadConfig(format!(
+            "no Slurm config is published: the attribute `{name}` is missing or empty. Run \
+             `mill-agent config pack DIR >bundle`, then `gcloud compute project-info add-metadata \
+             --metadata-from-file={name}=bundle`"
+        )));
+    };
+    let packed = match (Published::parse(value)?, cloud) {
+        (Published::Inline(text), _) => text.as_bytes().to_vec(),
+        (Published::Object { bucket, object }, Some(cloud)) => {
+            let limit = bundle::MAX_PACKED_BYTES;
+            Box::pin(storage::download(&cloud.api, bucket, object, limit, deadline)).await?
+        }
+        (Published::Object { bucket, object }, None) => bail!(Failure::BadConfig(format!(
+            "the bundle is at gs://{bucket}/{object}, and --metadata contacts nothing"
+        ))),
+    };
+    spawn_blocking(move || Bundle::open(&packed)).await?
+}
+
+fn put_in_place(bundle: &Bundle, root: &Root) -> Result<Installed> {
+    let target = root.path(FOLDER);
+    let changed = !bundle::is_unpacked_at(bundle, &target);
+    if changed {
+        let staging = Staging::create(root.path(STAGING))?;
+        keep_local_keys(bundle, &target, staging.path())?;
+        bundle::write_folder(bundle, staging.path())?;
+        // slurmctld reads these as its own user.
+        for file in bundle.tree.private_files().filter(|_| root.is_live()) {
+            Owner::named("slurm")?.take(&staging.path().join(file))?;
+        }
+        vet::replacement(staging.path(), &target, root.is_live())?;
+        staging.swap_in(&target, Some(&root.path(BACKUP)))?;
+    }
+    Ok(Installed::of(bundle, changed))
+}
+
+/// A hard link keeps a key's owner and mode.
+pub fn keep_local_keys(bundle: &Bundle, installed: &Path, staged: &Path) -> Result<()> {
+    for key in LOCAL_KEYS {
+        let local = installed.join(key);
+        if local.symlink_metadata().is_ok() && !bundle.tree.private_files().any(|file| file == key)
+        {
+            fs::hard_link(&local, staged.join(key))
+                .with_context(|| format!("cannot keep {}", local.display()))?;
+        }
+    }
+    Ok(())
+}
+
+/// The revision of the installed config, if the agent installed one.
+pub fn installed_revision(root: &Root) -> Option<String> {
+    root.read(&format!("{FOLDER}/{REVISION_FILE}")).ok()?.map(|text| one_line(&text, 200))
+}
