@@ -1,9 +1,10 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
 
+use super::lint;
 use super::output::{Output, write_raw};
 use crate::bundle::{self, METADATA_VALUE_LIMIT};
 use crate::steps::unpack::unpack;
@@ -17,6 +18,11 @@ pub enum Command {
         /// The name that nodes report for this config [default: a hash of the files]
         #[arg(long, value_name = "REV")]
         revision: Option<String>,
+        /// Pack the config even if `config lint` finds errors in it
+        #[arg(long)]
+        no_lint: bool,
+        #[command(flatten)]
+        target: lint::Target,
     },
     /// Open a bundle into a folder
     Unpack {
@@ -25,11 +31,20 @@ pub enum Command {
         /// A folder that is new, empty or unpacked earlier
         dir: PathBuf,
     },
+    /// Find mistakes in a config folder, with no node at hand
+    Lint(lint::Args),
 }
 
 pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     match command {
-        Command::Pack { dir, revision } => pack(&dir, revision.as_deref(), output)?,
+        Command::Pack { dir, revision, no_lint, target } => {
+            let tree = bundle::read_folder(&dir)?;
+            if !no_lint {
+                lint::before_packing(&dir, &target)?;
+            }
+            pack(&tree, revision.as_deref(), output)?;
+        }
+        Command::Lint(args) => return lint::run(args, output),
         Command::Unpack { file, dir } => {
             let unpacked = unpack(&file, &dir)?;
             output.report(&unpacked, || format!("{}: {unpacked}\n", dir.display()))?;
@@ -38,9 +53,8 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn pack(dir: &Path, revision: Option<&str>, output: Output) -> Result<()> {
-    let tree = bundle::read_folder(dir)?;
-    let packed = bundle::pack(&tree, revision)?;
+fn pack(tree: &bundle::Tree, revision: Option<&str>, output: Output) -> Result<()> {
+    let packed = bundle::pack(tree, revision)?;
     if packed.len() > METADATA_VALUE_LIMIT {
         tracing::warn!(
             "the bundle is too big for metadata: {} bytes, and a value holds {METADATA_VALUE_LIMIT}. \

@@ -1,10 +1,13 @@
 //! The command line: a file a command, arguments in, text or JSON out.
 
 mod boot;
+mod check;
 mod config;
 mod demo;
+mod lint;
 mod output;
 mod probe;
+mod remarks;
 mod shared;
 mod signal;
 mod slurmconf;
@@ -47,6 +50,8 @@ enum Command {
     Status(status::Args),
     /// Show this machine's memory, CPUs and GPUs
     Probe(probe::Args),
+    /// Show what Slurm will make of this node, and the line that fixes it
+    Check(check::Args),
     /// Make, open and vet config bundles
     #[command(subcommand)]
     Config(config::Command),
@@ -73,6 +78,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Signal(args) => signal::run(args, output),
         Command::Status(args) => status::run(args, output),
         Command::Probe(args) => probe::run(args, output),
+        Command::Check(args) => check::run(args, output),
         Command::Config(command) => config::run(command, output),
     }
 }

@@ -6,6 +6,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use super::command::DEFAULT_PATH;
 use crate::model::text::one_line;
 
 /// Slurm reads a config in milliseconds, but waits a minute for an Include that is missing.
@@ -22,10 +23,26 @@ pub enum Opinion {
 /// Such as `24.11.5`.
 pub fn version() -> Option<String> {
     let program = ["slurmd", "slurmctld", "scontrol"].into_iter().find_map(find)?;
-    let (status, text) = run(Command::new(program).arg("-V")).ok()??;
-    let number =
-        text.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    number.filter(|_| status.success()).map(String::from)
+    // Reading dpkg's database spares each boot a process.
+    let is_packaged = ["/usr/bin", "/usr/sbin"].iter().any(|dir| program.starts_with(dir));
+    let database = is_packaged.then(|| fs::read_to_string("/var/lib/dpkg/status").ok()).flatten();
+    database.as_deref().and_then(packaged_version).map(String::from).or_else(|| {
+        let (status, text) = run(Command::new(program).arg("-V")).ok()??;
+        let number = text.split_whitespace().find(|word| word.starts_with(char::is_numeric));
+        number.filter(|_| status.success()).map(String::from)
+    })
+}
+
+fn packaged_version(dpkg_status: &str) -> Option<&str> {
+    // Debian's packages, then SchedMD's.
+    const PACKAGES: &[&str] = &["slurm-client", "slurmctld", "slurmd", "slurm-smd"];
+    dpkg_status.match_indices("Package: slurm").find_map(|(start, _)| {
+        let stanza = dpkg_status[start..].lines().take_while(|line| !line.is_empty());
+        let field = |name| stanza.clone().find_map(|line| line.strip_prefix(name));
+        let counts =
+            PACKAGES.contains(&field("Package: ")?) && field("Status: ")?.ends_with(" installed");
+        field("Version: ").filter(|_| counts)?.rsplit(':').next()?.split('-').next()
+    })
 }
 
 /// Has Slurm read `slurm_conf`. Expanding a host list loads the config, and contacts nobody.
@@ -47,7 +64,7 @@ pub fn parse(slurm_conf: &Path) -> Opinion {
 }
 
 fn find(program: &str) -> Option<PathBuf> {
-    let path = env::var_os("PATH")?;
+    let path = env::var_os("PATH").filter(|path| !path.is_empty()).unwrap_or(DEFAULT_PATH.into());
     env::split_paths(&path).map(|dir| dir.join(program)).find(|file| file.is_file())
 }
 
@@ -55,6 +72,7 @@ fn find(program: &str) -> Option<PathBuf> {
 fn run(command: &mut Command) -> io::Result<Option<(ExitStatus, String)>> {
     // A file can't fill up and block the child, as a pipe would.
     let mut output = tempfile::tempfile()?;
+    command.env_remove("NOTIFY_SOCKET");
     command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
     let (mut child, start) = (command.spawn()?, Instant::now());
     let status = loop {
@@ -72,4 +90,20 @@ fn run(command: &mut Command) -> io::Result<Option<(ExitStatus, String)>> {
     output.rewind()?;
     output.take(4096).read_to_end(&mut bytes)?;
     Ok(Some((status, String::from_utf8_lossy(&bytes).into_owned())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_removed_package_gives_no_version() {
+        let removed =
+            "Package: slurmctld\nStatus: deinstall ok config-files\nVersion: 22.05.8-4\n\n";
+        let unrelated = "Package: slurm\nStatus: install ok installed\nVersion: 0.4.3-2\n\n";
+        let installed =
+            "Package: slurmd\nStatus: install ok installed\nVersion: 24.11.5-4+deb13u1\n";
+        assert_eq!(packaged_version(&[removed, unrelated].concat()), None);
+        assert_eq!(packaged_version(&[removed, unrelated, installed].concat()), Some("24.11.5"));
+    }
 }

@@ -15,6 +15,8 @@ mod machine;
 mod name_set;
 mod node;
 mod partition;
+#[cfg(test)]
+mod properties;
 mod remark;
 mod rules;
 mod shape;

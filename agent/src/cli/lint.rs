@@ -1,0 +1,91 @@
+//! `config lint`: mistakes in a config that show without a node.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::output::Output;
+use super::remarks;
+use crate::model::failure::Failure;
+use crate::model::finding::Severity;
+use crate::model::text::printable;
+use crate::slurm::{Remark, Version};
+use crate::steps::{judge, lint};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that holds slurm.conf
+    dir: PathBuf,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The Slurm that the config is for [default: the installed one, else the newest]
+    #[arg(long, value_name = "X.Y")]
+    slurm_version: Option<Version>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    slurm_version: String,
+    /// Whether no finding is an error.
+    ok: bool,
+    findings: Vec<Remark>,
+}
+
+pub fn run(args: Args, output: Output) -> Result<ExitCode> {
+    let report = Report::of(&args.dir, &args.target)?;
+    output
+        .report(&report, || format!("{}{}\n", remarks::render(&report.findings), report.tally()))?;
+    Ok(report
+        .into_result()
+        .map_or_else(|error| Failure::exit_code(&error).into(), |()| ExitCode::SUCCESS))
+}
+
+/// Lints ahead of `config pack`, whose standard output is the bundle. Fails on any error.
+pub fn before_packing(dir: &Path, target: &Target) -> Result<()> {
+    let report = Report::of(dir, target)?;
+    eprint!("{}", printable(&remarks::render(&report.findings)));
+    report.into_result()
+}
+
+impl Report {
+    fn of(dir: &Path, target: &Target) -> Result<Self> {
+        let version = judge::target_version(target.slurm_version);
+        let findings = lint::lint(dir, version)?;
+        let ok = !findings.iter().any(|remark| remark.is_error());
+        Ok(Self { slurm_version: version.to_string(), ok, findings })
+    }
+
+    fn tally(&self) -> String {
+        let count = |severity: Severity| match self
+            .findings
+            .iter()
+            .filter(|f| f.severity == severity)
+            .count()
+        {
+            0 => format!("no {severity}s"),
+            1 => format!("1 {severity}"),
+            many => format!("{many} {severity}s"),
+        };
+        let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
+        format!("{errors} and {warnings} for Slurm {}", self.slurm_version)
+    }
+
+    fn into_result(self) -> Result<()> {
+        let Some(first) = self.findings.iter().find(|remark| remark.is_error()) else {
+            return Ok(());
+        };
+        let message = format!(
+            "nothing was packed, since the config has {} (first {}); --slurm-version names another \
+             Slurm, and --no-lint packs it as it is",
+            self.tally(),
+            first.finding
+        );
+        Err(Failure::BadConfig(message).into())
+    }
+}
