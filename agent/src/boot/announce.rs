@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::progress::Progress;
 use crate::gce::{Cloud, Deadline};
 use crate::host::supervisor;
+use crate::model::report::{Delivery, Report, Signals};
 use crate::model::role::Role;
 use crate::model::summary::Summary;
 use crate::model::vm::Vm;
@@ -27,8 +28,8 @@ pub struct Announcer<'a> {
     pub cloud: &'a Cloud,
     pub progress: &'a Progress,
     pub timeout: Duration,
-    /// The last try in this same boot failed. Its signal stays up until there is a new one.
-    pub is_retry: bool,
+    /// A try in this same boot that failed. Its signal stays up until there is another to send.
+    pub last_try: Option<&'a Report>,
 }
 
 impl Announcer<'_> {
@@ -48,7 +49,7 @@ impl Announcer<'_> {
     async fn guest_attributes(&self) -> Sent {
         let channel = GuestChannel(&self.cloud.metadata);
         let mut withdrawn = self.service();
-        let withdrawal = channel.withdraw(withdrawn, self.is_retry, patience(self.timeout));
+        let withdrawal = channel.withdraw(withdrawn, self.is_retry(), patience(self.timeout));
         if let Some(Err(error)) = self.unless_overtaken(withdrawal).await
             && let off @ Sent::Off(_) = GuestChannel::unsent(error, withdrawn)
         {
@@ -65,11 +66,11 @@ impl Announcer<'_> {
                 withdrawn = self.service();
                 self.unless_overtaken(channel.withdraw(
                     withdrawn,
-                    self.is_retry,
+                    self.is_retry(),
                     patience(self.timeout),
                 ))
                 .await;
-            } else if news != published && Instant::now() >= due && !self.is_retry {
+            } else if news != published && Instant::now() >= due && !self.is_retry() {
                 // Never cancelled, or it could arrive after the final one.
                 if let Sent::Yes = channel.publish_summary(&summary, Deadline::once(ONE_TRY)).await
                 {
@@ -79,9 +80,12 @@ impl Announcer<'_> {
             } else {
                 tokio::select! {
                     _ = changes.changed() => {}
-                    () = sleep_until(due), if news != published && !self.is_retry => {}
+                    () = sleep_until(due), if news != published && !self.is_retry() => {}
                 }
             }
+        }
+        if self.is_old_news(|signals| signals.guest_attribute) {
+            return Sent::Yes;
         }
         let summary = Summary::from(&*self.progress.report());
         channel.publish_both(self.service(), &summary, patience(self.timeout)).await
@@ -95,8 +99,11 @@ impl Announcer<'_> {
         }
         let channel = WaiterChannel::of(&self.cloud.api, vm, &waiter);
         // If this fails, so will the signal, which reports it.
-        self.unless_overtaken(channel.withdraw(self.is_retry, patience(self.timeout))).await;
+        self.unless_overtaken(channel.withdraw(self.is_retry(), patience(self.timeout))).await;
         self.settled().await;
+        if self.is_old_news(|signals| signals.waiter) {
+            return Sent::Yes;
+        }
         let failure = self.progress.report().reason.clone();
         channel.publish(failure.as_deref(), patience(self.timeout)).await
     }
@@ -111,6 +118,18 @@ impl Announcer<'_> {
     async fn settled(&self) {
         // The sender outlives this, so it can't fail.
         let _ = self.progress.subscribe().wait_for(|report| report.phase.is_settled()).await;
+    }
+
+    fn is_retry(&self) -> bool {
+        self.last_try.is_some()
+    }
+
+    /// A node that keeps failing the same way says so once, to spare the quota.
+    fn is_old_news(&self, channel: fn(Signals) -> Delivery) -> bool {
+        self.last_try.is_some_and(|last| {
+            last.reason == self.progress.report().reason
+                && last.signals.map(channel) == Some(Delivery::Sent)
+        })
     }
 
     fn service(&self) -> &'static str {

@@ -1,21 +1,19 @@
 //! The steps of a boot, in order.
 
-use std::time::{Duration, Instant};
-
 use anyhow::Result;
 use tokio::sync::oneshot;
 
+use super::context::Boot;
 use super::progress::Progress;
-use super::{Options, fitness};
+use super::{Options, host_key, machine, roles, software};
 use crate::gce::{Cloud, Deadline};
-use crate::host::systemd::Systemd;
-use crate::host::{Root, automount};
+use crate::model::finding::Finding;
 use crate::model::role::Role;
-use crate::model::settings::{Automounter, Settings, Source};
+use crate::model::settings::{Settings, Source};
 use crate::model::vm::Vm;
 use crate::steps::install::{self, Ticket};
+use crate::steps::settings;
 use crate::steps::signal::Waiter;
-use crate::steps::{judge, settings};
 
 /// A boot that knows its VM, and not yet its settings.
 pub struct Start<'a> {
@@ -26,49 +24,36 @@ pub struct Start<'a> {
     pub deadline: Deadline,
 }
 
-/// What the steps of a boot share.
-pub struct Boot<'a> {
-    pub options: &'a Options,
-    pub root: &'a Root,
-    pub progress: &'a Progress,
-    pub vm: &'a Vm,
-    pub settings: Settings,
-    /// `None` under `--root`.
-    pub systemd: Option<Systemd>,
-}
-
 impl Start<'_> {
     pub async fn run(
         self,
         ticket: Result<Ticket>,
         waiter_found: oneshot::Sender<Option<Waiter>>,
     ) -> Result<()> {
-        let Self { options, progress, vm, .. } = self;
+        let Self { options, cloud, progress, vm, .. } = self;
         let root = &options.root;
+        // The runtime config may yet change the role, but it is slow and seldom does.
         let expects_config = vm.cluster().is_ok() && settings::likely_role(vm) != Role::Filer;
         let (early, late) =
             if expects_config { (Some(ticket), None) } else { (None, Some(ticket)) };
-        let (settings, mut installed) = tokio::join!(
+        let (settings, installed, systemd) = tokio::join!(
             progress.step("settings", self.read_settings(waiter_found)),
             self.install_config(early),
+            machine::prepare(root, cloud, progress, vm),
         );
-        let settings = settings?;
-        if settings.role == Role::Filer {
-            installed = Ok(());
-        } else if late.is_some() {
-            installed = self.install_config(late).await;
-        }
-        installed?;
+        let (settings, systemd) = (settings?, systemd?);
+        let installed = match settings.role {
+            Role::Filer => Ok(()),
+            _ => installed.and(self.install_config(late).await),
+        };
 
-        let systemd = if root.is_live() { Some(Systemd::connect().await?) } else { None };
-        let boot = Boot { options, root, progress, vm, settings, systemd };
-        progress.step("mounts", boot.set_up_mounts()).await?;
-        if boot.settings.role == Role::Compute {
-            let config = judge::load(&root.path(install::SLURM_CONF), boot.slurm_version())?;
-            let deadline = Instant::now() + boot.settings.join_timeout.unwrap_or(Duration::ZERO);
-            fitness::require_fit(&fitness::judge(&boot, &config, deadline).await?)?;
-        }
-        Ok(())
+        let boot = Boot { options, root, cloud, progress, vm, settings, systemd };
+        let role = async {
+            progress.step("mounts", machine::set_up_mounts(&boot)).await?;
+            software::mount(&boot).await?;
+            start_role(&boot, installed).await
+        };
+        tokio::join!(Box::pin(role), Box::pin(host_key::install(&boot))).0
     }
 
     async fn read_settings(
@@ -84,7 +69,7 @@ impl Start<'_> {
         self.progress.add_findings(loaded.findings);
         // With --metadata there is nobody to tell.
         let _ = waiter_found.send(loaded.waiter);
-        Ok((loaded.settings?, format!("role {}, {set} not at their default", loaded.role)))
+        Ok((loaded.settings?, format!("role {}, {set} changed from the default", loaded.role)))
     }
 
     async fn install_config(&self, ticket: Option<Result<Ticket>>) -> Result<()> {
@@ -106,26 +91,12 @@ impl Start<'_> {
     }
 }
 
-impl Boot<'_> {
-    pub fn slurm_version(&self) -> crate::slurm::Version {
-        match self.options.slurm_version {
-            None if !self.root.is_live() => crate::slurm::Version::NEWEST,
-            asked => judge::target_version(asked),
-        }
+/// A bad bundle fails the boot, but only after the service has started on the last good one.
+async fn start_role(boot: &Boot<'_>, installed: Result<()>) -> Result<()> {
+    let Err(error) = installed else { return roles::bring_up(boot).await };
+    let Some(revision) = install::installed_revision(boot.root) else { return Err(error) };
+    if let Err(later) = roles::bring_up(boot).await {
+        boot.progress.add_findings([Finding::error("last-good-config", format!("{later:#}"))]);
     }
-
-    async fn set_up_mounts(&self) -> Result<((), String)> {
-        let Settings { mounts, automounter, .. } = &self.settings;
-        let findings =
-            automount::apply(self.root, self.systemd.as_ref(), *automounter, mounts).await?;
-        self.progress.add_findings(findings);
-        self.progress.update(|report| report.mounts = mounts.clone());
-        let points: Vec<_> = mounts.iter().map(|mount| mount.mountpoint.as_str()).collect();
-        let detail = match automounter {
-            _ if points.is_empty() => "none".into(),
-            Automounter::Systemd => format!("{} by systemd", points.join(", ")),
-            Automounter::Autofs => format!("{} by autofs", points.join(", ")),
-        };
-        Ok(((), detail))
-    }
+    Err(error.context(format!("revision {revision} of the config stays in use")))
 }

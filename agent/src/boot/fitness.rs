@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::bring_up::Boot;
+use super::context::Boot;
 use super::progress::Look;
 use crate::hardware;
 use crate::model::hardware::Hardware;
@@ -46,11 +46,6 @@ pub async fn judge(boot: &Boot<'_>, config: &Config, deadline: Instant) -> Resul
         Ok((Fitness { verdict, lacks_gpus }, headline))
     };
     boot.progress.step("hardware", check).await
-}
-
-pub fn require_fit(fitness: &Fitness) -> Result<()> {
-    ensure!(fitness.verdict.fit, "{}", fitness.verdict.summary());
-    Ok(())
 }
 
 fn measure(boot: &Boot<'_>) -> Result<Hardware> {

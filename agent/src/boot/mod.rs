@@ -1,9 +1,18 @@
 //! The bring-up of a VM: read the cloud, prepare, start the role's daemon, confirm, signal.
 
 mod announce;
+mod auth_key;
 mod bring_up;
+mod context;
+mod diagnosis;
 mod fitness;
+mod hooks;
+mod host_key;
+mod machine;
 mod progress;
+mod roles;
+mod slurm_folders;
+mod software;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -72,10 +81,10 @@ async fn boot(
     progress: &Progress,
     previous: Option<Report>,
 ) -> Result<()> {
-    let is_retry =
-        options.root.is_live() && previous.as_ref().is_some_and(|p| p.phase == Phase::Failed);
+    // The report is in /run, so on the running system an earlier one is of this same boot.
+    let last_try = previous.as_ref().filter(|p| options.root.is_live() && p.phase == Phase::Failed);
     let announcer =
-        cloud.map(|cloud| Announcer { cloud, progress, timeout: options.timeout, is_retry });
+        cloud.map(|cloud| Announcer { cloud, progress, timeout: options.timeout, last_try });
     let (ticket, deadline) = (Ticket::take(&options.root), Deadline::after(options.timeout));
 
     let vm = match progress.step("metadata", read_metadata(options, cloud, deadline)).await {
@@ -83,7 +92,8 @@ async fn boot(
         Err(error) => {
             let outcome = progress.settle(Err(error));
             let named = || hostname::short().ok().filter(|_| options.root.is_live());
-            let role = previous.and_then(|p| p.role).or_else(|| Some(Role::guess(&named()?)));
+            let role =
+                previous.as_ref().and_then(|p| p.role).or_else(|| Some(Role::guess(&named()?)));
             if let Some((announcer, role)) = announcer.zip(role) {
                 announcer.last_word(role).await;
             }

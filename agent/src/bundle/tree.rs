@@ -31,6 +31,10 @@ impl Tree {
         self.0.values().filter(|node| **node != Node::Folder).count()
     }
 
+    pub fn has(&self, path: &str) -> bool {
+        self.0.contains_key(Path::new(path))
+    }
+
     /// The files that only their owner may read.
     pub fn private_files(&self) -> impl Iterator<Item = &Path> {
         self.0.keys().map(PathBuf::as_path).filter(|path| is_private(path))

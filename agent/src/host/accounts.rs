@@ -1,6 +1,7 @@
 //! Local accounts. Only `/etc/passwd` is asked; see `startup`.
 
-use std::os::unix::fs::chown;
+use std::fs::File;
+use std::os::unix::fs::{fchown, lchown};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -22,8 +23,13 @@ impl Owner {
         Ok(Self { user: user.uid.as_raw(), group: user.gid.as_raw() })
     }
 
+    pub fn take_file(self, file: &File) -> Result<()> {
+        fchown(file, Some(self.user), Some(self.group)).context("cannot change a file's owner")
+    }
+
+    /// A link is not followed: whoever owns its folder could point it anywhere.
     pub fn take(self, path: &Path) -> Result<()> {
-        chown(path, Some(self.user), Some(self.group))
+        lchown(path, Some(self.user), Some(self.group))
             .with_context(|| format!("cannot change the owner of {}", path.display()))
     }
 }

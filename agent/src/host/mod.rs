@@ -3,10 +3,13 @@
 pub mod accounts;
 pub mod automount;
 pub mod command;
+pub mod disk;
 pub mod hostname;
 pub mod kernel;
 pub mod lock;
 pub mod logging;
+pub mod network;
+pub mod nfs;
 pub mod report_file;
 mod root;
 pub mod scontrol;

@@ -61,6 +61,16 @@ impl Record {
             .is_some_and(|state| state.split('+').any(|w| w.trim_end_matches('*') == word))
     }
 
+    pub fn is_out_of_service(&self) -> bool {
+        self.is("DOWN") || self.is("DRAIN") || self.is("FAIL")
+    }
+
+    /// A job that is allocated to a node that is still powering up has not started.
+    pub fn has_jobs_running(&self) -> bool {
+        (self.is("ALLOCATED") || self.is("MIXED") || self.is("COMPLETING"))
+            && !self.is("POWERING_UP")
+    }
+
     /// Without the `[user@time]` that Slurm appends.
     pub fn reason(&self) -> Option<&str> {
         let reason = self.get("Reason")?;

@@ -25,8 +25,6 @@ pub enum Job {
     Start,
     Stop,
     Restart,
-    /// Does nothing to a unit that isn't running.
-    TryRestart,
     /// Starts a unit that isn't running.
     Reload,
     /// Does nothing to a unit that isn't running.
@@ -39,7 +37,6 @@ impl Job {
             Self::Start => ("StartUnit", "start"),
             Self::Stop => ("StopUnit", "stop"),
             Self::Restart => ("RestartUnit", "restart"),
-            Self::TryRestart => ("TryRestartUnit", "restart"),
             Self::Reload => ("ReloadOrRestartUnit", "reload"),
             Self::TryReload => ("ReloadOrTryRestartUnit", "reload"),
         }

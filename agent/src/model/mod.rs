@@ -1,10 +1,12 @@
 //! Plain data that any layer may use.
 
+pub mod environment;
 pub mod failure;
 pub mod finding;
 pub mod hardware;
 pub mod machine_type;
 pub mod mount;
+pub mod node_reason;
 pub mod report;
 pub mod role;
 pub mod settings;

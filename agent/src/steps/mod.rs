@@ -7,6 +7,7 @@ pub mod lint;
 pub mod refresh;
 pub mod settings;
 pub mod signal;
+pub mod software_environment;
 pub mod status;
 pub mod unpack;
 pub mod vet;

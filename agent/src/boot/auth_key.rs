@@ -1,0 +1,93 @@
+//! The key with which Slurm's daemons and commands trust each other.
+
+use anyhow::{Result, bail, ensure};
+
+use super::context::Boot;
+use crate::bundle::LOCAL_KEYS;
+use crate::gce::secrets::{self, Secret};
+use crate::host::accounts::Owner;
+use crate::host::systemd::Job;
+use crate::model::failure::Failure;
+use crate::model::finding::Finding;
+use crate::slurm::Config;
+use crate::steps::install::FOLDER;
+
+const KEY: &str = "/etc/munge/munge.key";
+const UNIT: &str = "munge.service";
+const SHORTEST_KEY: usize = 32;
+
+pub async fn install(boot: &Boot<'_>, config: &Config) -> Result<()> {
+    let plugin =
+        |key| config.value(key).map(|name| name.rsplit('/').next().unwrap_or(name).to_lowercase());
+    let (auth, cred) = (plugin("AuthType"), plugin("CredType"));
+    let has_key = boot.settings.munge_secret.is_some() || boot.root.path(KEY).exists();
+    match (auth.as_deref(), cred.as_deref()) {
+        (None | Some("munge"), _) | (_, Some("munge")) => {}
+        (Some("slurm"), _) => return require_slurm_key(boot),
+        // Jobs' credentials are signed by munge unless CredType says otherwise.
+        (_, None) if has_key => {}
+        (_, None) => {
+            let message = "there is no munge key, so jobs need CredType=cred/none in slurm.conf";
+            boot.progress.add_findings([Finding::note("cred-type", message)]);
+            return Ok(());
+        }
+        _ => return Ok(()),
+    }
+    boot.progress.step("munge", start_munge(boot)).await
+}
+
+fn require_slurm_key(boot: &Boot<'_>) -> Result<()> {
+    ensure!(
+        LOCAL_KEYS.iter().any(|key| boot.root.path(FOLDER).join(key).exists()),
+        Failure::BadConfig(format!(
+            "slurm.conf uses auth/slurm, and {FOLDER} has no slurm.key or slurm.jwks"
+        ))
+    );
+    Ok(())
+}
+
+async fn start_munge(boot: &Boot<'_>) -> Result<((), String)> {
+    let has_key = boot.root.path(KEY).exists();
+    let (job, detail) = match (&boot.settings.munge_secret, boot.cloud) {
+        (Some(name), Some(cloud)) => {
+            let secret = secrets::access(&cloud.api, &boot.vm.project, name, boot.cloud_deadline());
+            match secret.await.and_then(|key| store(boot, name, &key)) {
+                Ok(changed) => {
+                    (if changed { Job::Restart } else { Job::Start }, format!("key from {name}"))
+                }
+                Err(error) if has_key => {
+                    let message = format!("the munge key from before stays in use: {error:#}");
+                    boot.progress.add_findings([Finding::warning("munge-key-kept", message)]);
+                    (Job::Start, "key from before".into())
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        (Some(name), None) => {
+            (Job::Start, format!("{name} not read, since --metadata contacts nothing"))
+        }
+        (None, _) if has_key => (Job::Start, format!("key already in {KEY}")),
+        (None, _) => bail!(Failure::BadConfig(
+            "slurm.conf uses munge, and there is no munge key. Put one in Secret Manager and name \
+             it in the setting `munge-secret`, or use AuthType=auth/none"
+                .into()
+        )),
+    };
+    if let Some(systemd) = &boot.systemd {
+        systemd.run(job, UNIT).await?;
+    }
+    Ok(((), detail))
+}
+
+/// Says whether the key changed. munged reads it only when it starts.
+fn store(boot: &Boot<'_>, name: &str, Secret(key): &Secret) -> Result<bool> {
+    ensure!(
+        key.len() >= SHORTEST_KEY,
+        Failure::BadConfig(format!(
+            "the munge key in {name} has {} bytes; it needs {SHORTEST_KEY} or more",
+            key.len()
+        ))
+    );
+    let owner = boot.root.is_live().then(|| Owner::named("munge")).transpose()?;
+    Ok(boot.root.write_secret(KEY, key, owner)?.happened())
+}

@@ -1,0 +1,98 @@
+//! What the steps of a boot share.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::Options;
+use super::progress::{Look, Progress};
+use crate::gce::{Cloud, Deadline};
+use crate::host::systemd::Systemd;
+use crate::host::{Root, disk, kernel};
+use crate::model::settings::Settings;
+use crate::model::vm::Vm;
+use crate::slurm::{Config, Version};
+use crate::steps::judge;
+
+const DEFAULT_JOIN_TIMEOUT: Duration = Duration::from_secs(600);
+const SLURMS_RESUME_TIMEOUT: Duration = Duration::from_secs(60);
+/// For a retry, or a VM that was slow to start.
+const SHORTEST_JOIN: Duration = Duration::from_secs(30);
+
+pub struct Boot<'a> {
+    pub options: &'a Options,
+    pub root: &'a Root,
+    /// `None` under `--metadata`.
+    pub cloud: Option<&'a Cloud>,
+    pub progress: &'a Progress,
+    pub vm: &'a Vm,
+    pub settings: Settings,
+    /// `None` under `--root`.
+    pub systemd: Option<Systemd>,
+}
+
+impl Boot<'_> {
+    pub fn cloud_deadline(&self) -> Deadline {
+        Deadline::after(self.options.timeout)
+    }
+
+    pub fn slurm_version(&self) -> Version {
+        match self.options.slurm_version {
+            None if !self.root.is_live() => Version::NEWEST,
+            asked => judge::target_version(asked),
+        }
+    }
+
+    pub async fn wait_for_disk(&self, what: &str, device_name: &str) -> Result<PathBuf> {
+        let cause = if self.vm.has_disk(device_name) {
+            format!("there is no {} yet", disk::google_link(device_name).display())
+        } else {
+            format!("no disk is attached with the device name `{device_name}`")
+        };
+        let look =
+            async || Ok(disk::find(device_name).map_or(Look::NotYet(cause.clone()), Look::Found));
+        self.progress.wait_for(what, self.join_deadline(None), look).await
+    }
+
+    /// When to stop waiting for peers and devices.
+    pub fn join_deadline(&self, config: Option<&Config>) -> Instant {
+        let resume_timeout = || resume_timeout(config?, &self.vm.name);
+        let limit = match self.settings.join_timeout {
+            Some(limit) => limit,
+            // A dry run waits only when it is told how long.
+            None if !self.root.is_live() => Duration::ZERO,
+            None => resume_timeout()
+                .map_or(DEFAULT_JOIN_TIMEOUT, |t| just_short_of(t, kernel::uptime())),
+        };
+        Instant::now() + limit
+    }
+}
+
+/// How long Slurm waits for this node, if it is a cloud node.
+fn resume_timeout(config: &Config, host_name: &str) -> Option<Duration> {
+    let node = config.node(host_name).filter(|node| node.is_cloud())?;
+    let seconds = |value: Option<&str>| value?.parse::<u32>().ok();
+    let partitions = config.partitions().iter().filter(|partition| partition.contains(&node));
+    let own = partitions.filter_map(|partition| seconds(partition.value("ResumeTimeout"))).max();
+    let seconds = own.or(seconds(config.value("ResumeTimeout")));
+    Some(seconds.map_or(SLURMS_RESUME_TIMEOUT, |seconds| Duration::from_secs(seconds.into())))
+}
+
+/// Slurm's clock started before the VM existed, and it must still hear why the node failed.
+fn just_short_of(resume_timeout: Duration, uptime: Duration) -> Duration {
+    let margin = (resume_timeout / 5).min(Duration::from_secs(45));
+    resume_timeout.saturating_sub(margin + uptime).max(SHORTEST_JOIN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cloud_node_gives_up_before_slurm_does() {
+        let seconds = Duration::from_secs;
+        assert_eq!(just_short_of(seconds(300), seconds(10)), seconds(245));
+        assert_eq!(just_short_of(seconds(300), seconds(4000)), SHORTEST_JOIN);
+    }
+}

@@ -1,0 +1,54 @@
+//! What every machine gets, whatever its role: a name, the time, and its automounts.
+
+use anyhow::Result;
+
+use super::context::Boot;
+use super::progress::Progress;
+use crate::gce::Cloud;
+use crate::host::systemd::{Job, Systemd, UNIT_HEADER};
+use crate::host::{Root, automount, hostname};
+use crate::model::finding::Finding;
+use crate::model::settings::{Automounter, Settings};
+use crate::model::vm::Vm;
+
+const TIME_CONFIG: &str = "/run/systemd/timesyncd.conf.d/mill.conf";
+
+/// Gives the connection to systemd, or `None` under `--root`.
+pub async fn prepare(
+    root: &Root,
+    cloud: Option<&Cloud>,
+    progress: &Progress,
+    vm: &Vm,
+) -> Result<Option<Systemd>> {
+    let Some(cloud) = cloud.filter(|_| root.is_live()) else { return Ok(None) };
+    let work = async {
+        // First, so that a machine without systemd is left as it was.
+        let systemd = Systemd::connect().await?;
+        hostname::set(&vm.name)?;
+        // A VM with no public address reaches no other time server.
+        let server = cloud.metadata.host();
+        let config = format!("{UNIT_HEADER}[Time]\nNTP=\nNTP={server}\nFallbackNTP=\n");
+        if root.write(TIME_CONFIG, &config)?.happened()
+            && let Err(error) = systemd.queue(Job::Restart, "systemd-timesyncd.service").await
+        {
+            let message = format!("something else must keep this clock right: {error:#}");
+            progress.add_findings([Finding::note("time-unmanaged", message)]);
+        }
+        Ok((Some(systemd), format!("host name {}, time from {server}", vm.name)))
+    };
+    progress.step("machine", work).await
+}
+
+pub async fn set_up_mounts(boot: &Boot<'_>) -> Result<((), String)> {
+    let Settings { mounts, automounter, .. } = &boot.settings;
+    let findings = automount::apply(boot.root, boot.systemd.as_ref(), *automounter, mounts).await?;
+    boot.progress.add_findings(findings);
+    boot.progress.update(|report| report.mounts = mounts.clone());
+    let points: Vec<_> = mounts.iter().map(|mount| mount.mountpoint.as_str()).collect();
+    let detail = match automounter {
+        _ if points.is_empty() => "none".into(),
+        Automounter::Systemd => format!("{} by systemd", points.join(", ")),
+        Automounter::Autofs => format!("{} by autofs", points.join(", ")),
+    };
+    Ok(((), detail))
+}

@@ -1,0 +1,70 @@
+//! A compute node is ready when the controller shows it accepted.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::registration::{self, Registration};
+use super::share;
+use crate::boot::context::Boot;
+use crate::boot::fitness::{self, Fitness};
+use crate::boot::{hooks, slurm_folders};
+use crate::host::scontrol;
+use crate::model::finding::Finding;
+use crate::model::verdict::Outcome;
+use crate::slurm::Config;
+use crate::steps::install::FOLDER;
+
+/// How long a node that Slurm is expected to drain waits to hear so.
+const DOOMED_PATIENCE: Duration = Duration::from_secs(60);
+
+pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
+    let deadline = boot.join_deadline(Some(config));
+    let Fitness { verdict, lacks_gpus } = fitness::judge(boot, config, deadline).await?;
+    slurm_folders::create(boot, config, &slurm_folders::SLURMD)?;
+    let Some(systemd) = &boot.systemd else {
+        ensure!(verdict.fit, "{}", verdict.summary());
+        return hooks::run(boot, &boot.root.path(FOLDER)).await;
+    };
+    let node = Registration::new(boot, systemd, config, &verdict.node).await?;
+    if verdict.fit {
+        return join(boot, &node, deadline).await;
+    }
+
+    // Slurm is the authority, and the controller's config may differ, so it gets to judge. But a
+    // refusal would overwrite an administrator's reason, and a missing GPU it may not notice.
+    let is_free =
+        async || !scontrol::node(&verdict.node).await.is_ok_and(|r| registration::is_held(&r));
+    if verdict.slurm == Outcome::Drains && !lacks_gpus && is_free().await {
+        let was_refused = node.is_refused_already().await;
+        if !was_refused && node_is_accepted(boot, &node, deadline).await {
+            let message =
+                "the controller accepted this node, so its slurm.conf must differ from this one";
+            boot.progress.add_findings([Finding::warning("config-differs", message)]);
+            return Ok(());
+        }
+    }
+    node.keep_jobs_away(&verdict.summary()).await;
+    Err(anyhow!(verdict.summary()))
+}
+
+async fn node_is_accepted(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> bool {
+    let deadline = deadline.min(Instant::now() + DOOMED_PATIENCE);
+    prepare(boot, node, deadline).await.is_ok() && node.register(deadline).await.is_ok()
+}
+
+async fn join(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> Result<()> {
+    if let Err(error) = prepare(boot, node, deadline).await {
+        node.keep_jobs_away(&format!("{error:#}")).await;
+        return Err(error);
+    }
+    node.register(deadline).await
+}
+
+async fn prepare(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> Result<()> {
+    share::reach(boot, deadline).await?;
+    if !node.was_running {
+        hooks::run(boot, &boot.root.path(FOLDER)).await?;
+    }
+    Ok(())
+}

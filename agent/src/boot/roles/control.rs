@@ -1,0 +1,54 @@
+//! The controller is ready when slurmctld answers.
+
+use anyhow::{Result, bail, ensure};
+
+use crate::boot::context::Boot;
+use crate::boot::progress::Look;
+use crate::boot::{diagnosis, hooks, slurm_folders};
+use crate::host::scontrol;
+use crate::host::systemd::{Job, Systemd, last_words};
+use crate::model::failure::Failure;
+use crate::slurm::Config;
+use crate::steps::install::FOLDER;
+
+const UNIT: &str = "slurmctld.service";
+const RECOVER_TIMER: &str = "mill-agent-recover.timer";
+
+pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
+    slurm_folders::create(boot, config, &slurm_folders::SLURMCTLD)?;
+    let Some(systemd) = &boot.systemd else {
+        return hooks::run(boot, &boot.root.path(FOLDER)).await;
+    };
+    if !systemd.is_active(UNIT).await? {
+        hooks::run(boot, &boot.root.path(FOLDER)).await?;
+    }
+    match (
+        boot.progress.step("slurmctld", start(boot, systemd, config)).await,
+        config.problems().find(|p| p.is_error()),
+    ) {
+        // Slurm's own words seldom name the line.
+        (Err(error), Some(problem)) => {
+            bail!(Failure::BadConfig(format!("{error:#}; {}", **problem)))
+        }
+        (started, _) => started?,
+    }
+    if let Err(error) = systemd.queue(Job::Start, RECOVER_TIMER).await {
+        tracing::warn!("{error:#}");
+    }
+    Ok(())
+}
+
+async fn start(boot: &Boot<'_>, systemd: &Systemd, config: &Config) -> Result<((), String)> {
+    systemd.run(Job::Start, UNIT).await?;
+    let look = async || {
+        let complaint = match scontrol::run(&["ping"]).await {
+            Ok(reply) if reply.contains(" is UP") => return Ok(Look::Found(())),
+            Ok(reply) => reply,
+            Err(error) => format!("{error:#}"),
+        };
+        ensure!(systemd.is_active(UNIT).await?, "slurmctld has exited: {}", last_words(UNIT).await);
+        Ok(Look::NotYet(diagnosis::cause(boot, config, &complaint).await))
+    };
+    boot.progress.wait_for("slurmctld", boot.join_deadline(None), look).await?;
+    Ok(((), "answers".into()))
+}

@@ -1,0 +1,90 @@
+//! The filer's data disk. Nothing that may hold data is ever formatted.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::boot::context::Boot;
+use crate::host::accounts::Owner;
+use crate::host::disk::survey::{Contents, survey};
+use crate::host::disk::{self, LocalMount, format};
+use crate::host::nfs::{DATA, HOMES};
+use crate::model::finding::Finding;
+
+const DEVICE_NAME: &str = "filer";
+const LABEL: &str = "BURRMILL_FILER";
+
+/// Gives the name of the mount's unit.
+pub async fn mount(boot: &Boot<'_>) -> Result<(String, String)> {
+    let (device, state) = match boot.systemd {
+        Some(_) => make_ready(boot).await?,
+        None => (disk::google_link(DEVICE_NAME), "not looked at under --root"),
+    };
+    let mount = LocalMount {
+        what: &device,
+        mountpoint: DATA,
+        kind: "ext4",
+        options: "noatime,nosuid,nodev",
+    };
+    mount.start(boot.root, boot.systemd.as_ref()).await?;
+    let mut detail = format!("{} at {DATA}, {state}", device.display());
+    if boot.root.is_live() {
+        create_folders()?;
+        match format::grow(&device).await {
+            Ok(true) => detail += ", grown",
+            Ok(false) => {}
+            Err(error) => {
+                let message = format!("the file system doesn't fill the data disk: {error:#}");
+                boot.progress.add_findings([Finding::warning("disk-not-grown", message)]);
+            }
+        }
+    }
+    if boot.settings.shared_home {
+        boot.root.create_folder(HOMES)?;
+        // NFSv4 gives a folder export options of its own only if it is a mount point.
+        let homes =
+            LocalMount { what: Path::new(HOMES), mountpoint: HOMES, kind: "none", options: "bind" };
+        homes.start(boot.root, boot.systemd.as_ref()).await?;
+    }
+    Ok((mount.unit(), detail))
+}
+
+async fn make_ready(boot: &Boot<'_>) -> Result<(PathBuf, &'static str)> {
+    let device = boot.wait_for_disk("the data disk", DEVICE_NAME).await?;
+    if let Some(source) = disk::mounted_at(DATA) {
+        let is_same = Path::new(&source).canonicalize().is_ok_and(|source| source == device);
+        ensure!(is_same, "{source} is mounted at {DATA}, in place of the data disk; unmount it");
+        return Ok((device, "mounted already"));
+    }
+    let contents = survey(&device, LABEL).await.with_context(|| {
+        format!(
+            "the data disk {} is left untouched; attach a blank disk or one labelled {LABEL}",
+            device.display()
+        )
+    })?;
+    if contents == Contents::Ours {
+        format::forget_marker(&device)?;
+        return Ok((device, "adopted"));
+    }
+    format::format(&device, LABEL).await.context("cannot format the data disk")?;
+    Ok((device, "formatted"))
+}
+
+/// `burrmill` is what the other machines see as `/mill`. Folders that exist are left as they are.
+fn create_folders() -> Result<()> {
+    for name in ["burrmill", "burrmill/data", "burrmill/etc", "burrmill/home"] {
+        let path = Path::new(DATA).join(name);
+        if path.symlink_metadata().is_ok() {
+            continue;
+        }
+        // Made under another name, so that a power cut can't leave one that only root may write.
+        let new = path.with_file_name(".mill-new");
+        fs::create_dir_all(&new).with_context(|| format!("cannot create {}", path.display()))?;
+        Owner::SHARE.take(&new)?;
+        fs::set_permissions(&new, fs::Permissions::from_mode(0o775))?;
+        fs::rename(&new, &path).with_context(|| format!("cannot create {}", path.display()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! What each role adds to a boot.
+
+mod compute;
+mod control;
+mod data_disk;
+mod filer;
+mod registration;
+mod share;
+
+use anyhow::Result;
+
+use super::context::Boot;
+use super::{auth_key, hooks};
+use crate::host::systemd::Job;
+use crate::model::role::Role;
+use crate::steps::install::{FOLDER, SLURM_CONF};
+use crate::steps::judge;
+
+const CONFIG_UNIT: &str = "slurmconf.service";
+
+pub async fn bring_up(boot: &Boot<'_>) -> Result<()> {
+    let role = boot.settings.role;
+    if role == Role::Filer {
+        return Box::pin(filer::bring_up(boot)).await;
+    }
+    let config = judge::load(&boot.root.path(SLURM_CONF), boot.slurm_version())?;
+    let outcome = async {
+        auth_key::install(boot, &config).await?;
+        match role {
+            Role::Compute => Box::pin(compute::bring_up(boot, &config)).await,
+            Role::Control => Box::pin(control::bring_up(boot, &config)).await,
+            _ => hooks::run(boot, &boot.root.path(FOLDER)).await,
+        }
+    };
+    let outcome = outcome.await;
+    // Only an active unit can be reloaded. On a login node that is part of being ready.
+    let activated = match &boot.systemd {
+        Some(systemd) if role == Role::Login => systemd.run(Job::Start, CONFIG_UNIT).await,
+        Some(systemd) => systemd.queue(Job::Start, CONFIG_UNIT).await.map(drop),
+        None => Ok(()),
+    };
+    if let Err(error) = activated {
+        tracing::warn!("{error:#}");
+    }
+    outcome
+}

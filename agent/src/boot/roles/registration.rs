@@ -1,0 +1,212 @@
+//! Starts slurmd, and learns from the controller what came of it. A running slurmd proves nothing.
+
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
+
+use crate::boot::context::Boot;
+use crate::boot::diagnosis;
+use crate::boot::progress::Look;
+use crate::host::kernel;
+use crate::host::scontrol::{self, Record};
+use crate::host::systemd::{Job, Systemd, last_words};
+use crate::model::finding::Finding;
+use crate::model::node_reason::{self, Author, author};
+use crate::slurm::Config;
+
+const UNIT: &str = "slurmd.service";
+
+pub struct Registration<'a> {
+    boot: &'a Boot<'a>,
+    systemd: &'a Systemd,
+    config: &'a Config,
+    node: &'a str,
+    /// slurmd was up before this try began.
+    pub was_running: bool,
+}
+
+/// What the controller's record says of this node.
+#[derive(Debug, PartialEq, Eq)]
+enum Standing {
+    Unregistered,
+    Refused,
+    PoweredOff,
+    /// Out of service for a cause that a good boot has ended.
+    Liftable,
+    Down,
+    Unanswering,
+    Drained,
+    Accepted,
+}
+
+/// `since` is the earliest start, in seconds since the epoch, that can be this slurmd's.
+fn standing(record: &Record, since: i64) -> Standing {
+    let is_any = |words: &[&str]| words.iter().any(|word| record.is(word));
+    if record.time("SlurmdStartTime").is_none_or(|started| started < since) {
+        Standing::Unregistered
+    } else if record.is("INVALID_REG") {
+        Standing::Refused
+    } else if is_any(&["POWERING_DOWN", "POWERED_DOWN", "POWERING_UP"]) {
+        Standing::PoweredOff
+    } else if record.is_out_of_service() && record.reason().map(author) == Some(Author::Boot) {
+        Standing::Liftable
+    } else if record.is("DOWN") {
+        Standing::Down
+    } else if record.is("NOT_RESPONDING") {
+        Standing::Unanswering
+    } else if record.is_out_of_service() {
+        Standing::Drained
+    } else {
+        Standing::Accepted
+    }
+}
+
+/// Whether someone else has taken the node out of service.
+pub fn is_held(record: &Record) -> bool {
+    let is_slurms_own = |reason| ["Not responding", "ResumeTimeout reached"].contains(&reason);
+    record.is_out_of_service()
+        && record
+            .reason()
+            .is_some_and(|reason| author(reason) != Author::Boot && !is_slurms_own(reason))
+}
+
+impl<'a> Registration<'a> {
+    pub async fn new(
+        boot: &'a Boot<'a>,
+        systemd: &'a Systemd,
+        config: &'a Config,
+        node: &'a str,
+    ) -> Result<Self> {
+        Ok(Self { boot, systemd, config, node, was_running: systemd.is_active(UNIT).await? })
+    }
+
+    pub async fn is_refused_already(&self) -> bool {
+        self.was_running
+            && scontrol::node(self.node).await.is_ok_and(|record| record.is("INVALID_REG"))
+    }
+
+    pub async fn register(&self, deadline: Instant) -> Result<()> {
+        let mut started = if self.was_running { None } else { Some(Instant::now()) };
+        let start =
+            async { self.systemd.run(Job::Start, UNIT).await.map(|()| ((), "running".into())) };
+        self.boot.progress.step("slurmd", start).await?;
+
+        // slurmd backs off for minutes from a controller that was away, and never repeats a
+        // refused registration. One restart cures both.
+        let mut may_restart = self.was_running;
+        let look = async || {
+            let record = match scontrol::node(self.node).await {
+                Ok(record) => record,
+                Err(error) => {
+                    self.require_running().await?;
+                    may_restart = true;
+                    return Ok(Look::NotYet(
+                        diagnosis::cause(self.boot, self.config, &format!("{error:#}")).await,
+                    ));
+                }
+            };
+            let age = started.map_or_else(kernel::uptime, |started| started.elapsed());
+            let standing =
+                standing(&record, Timestamp::now().as_second() - age.as_secs() as i64 - 2);
+            let is_stale =
+                matches!(standing, Standing::Unregistered | Standing::Refused | Standing::Liftable);
+            if std::mem::take(&mut may_restart) && is_stale && !record.has_jobs_running() {
+                started = Some(Instant::now());
+                self.systemd.run(Job::Restart, UNIT).await?;
+                return Ok(Look::NotYet("slurmd has been restarted, to register again".into()));
+            }
+            self.act_on(standing, &record).await
+        };
+        let confirm = async {
+            let state = self.boot.progress.wait_for("the controller", deadline, look).await?;
+            Ok(((), format!("accepted by the controller, {state}")))
+        };
+        self.boot.progress.step("join", confirm).await
+    }
+
+    async fn act_on(&self, standing: Standing, record: &Record) -> Result<Look<String>> {
+        let (node, reason) = (self.node, record.reason().unwrap_or("no reason given"));
+        let state = record.get("State").unwrap_or_default();
+        let cause = match standing {
+            Standing::Accepted => return Ok(Look::Found(state.into())),
+            Standing::Drained => {
+                let message = format!("the node is drained, and the agent leaves it so: {reason}");
+                self.boot.progress.add_findings([Finding::warning("node-drained", message)]);
+                return Ok(Look::Found(state.into()));
+            }
+            Standing::Refused => bail!(
+                "the controller refused {node}: {reason}. This node's slurm.conf fits it, so the \
+                 controller may run another; run `systemctl restart slurmctld` there"
+            ),
+            Standing::Liftable => match scontrol::update_node(node, "RESUME", None).await {
+                Ok(()) => "the node is being returned to service".into(),
+                Err(error) => format!("cannot return the node to service: {error:#}"),
+            },
+            Standing::Unregistered => {
+                self.require_running().await?;
+                "slurmd has not registered yet; see `journalctl -u slurmd`".into()
+            }
+            Standing::PoweredOff => format!("Slurm's power saving holds the node as {state}"),
+            Standing::Down => format!(
+                "the node is DOWN ({reason}); run `scontrol update NodeName={node} State=RESUME`"
+            ),
+            Standing::Unanswering => {
+                "it can't reach slurmd here; check DNS and the firewall".into()
+            }
+        };
+        Ok(Look::NotYet(cause))
+    }
+
+    async fn require_running(&self) -> Result<()> {
+        ensure!(
+            self.systemd.is_active(UNIT).await?,
+            "slurmd has exited: {}",
+            last_words(UNIT).await
+        );
+        Ok(())
+    }
+
+    /// DOWN, because the job that woke the node is allocated already and must be requeued. Only a
+    /// node that is running jobs is drained instead.
+    pub async fn keep_jobs_away(&self, why: &str) {
+        let fence = async {
+            let record = scontrol::node(self.node).await?;
+            let is_fenced = record.is("INVALID_REG")
+                || (record.is("DOWN") && record.reason().map(author) == Some(Author::Boot));
+            if is_fenced || is_held(&record) || record.is("POWERING_DOWN") {
+                return Ok(());
+            }
+            let state = if self.was_running { "DRAIN" } else { "DOWN" };
+            scontrol::update_node(self.node, state, Some(&format!("{}{why}", node_reason::PREFIX)))
+                .await
+        };
+        if let Err(error) = fence.await {
+            tracing::warn!("cannot tell the controller to keep jobs away: {error:#}");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_fresh_registration_counts() {
+        for (started, state, reason, expected) in [
+            ("None", "IDLE+CLOUD+POWERING_UP", "", Standing::Unregistered),
+            ("99", "IDLE", "", Standing::Unregistered),
+            ("100", "IDLE+DRAIN+INVALID_REG", "Low CPUs", Standing::Refused),
+            ("100", "IDLE+DRAIN", "Low CPUs", Standing::Liftable),
+            ("100", "DOWN+CLOUD", "mill: no GPU", Standing::Liftable),
+            ("100", "DOWN+CLOUD+POWERING_DOWN", "mill: preempted", Standing::PoweredOff),
+            ("100", "IDLE+DRAIN", "bad fan", Standing::Drained),
+            ("100", "DOWN", "Node unexpectedly rebooted", Standing::Down),
+            ("100", "MIXED+CLOUD", "", Standing::Accepted),
+        ] {
+            let text =
+                format!("State={state}\nSlurmdStartTime={started}\nReason={reason} [root@1]");
+            assert_eq!(standing(&scontrol::records(&text)[0], 100), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Attached disks: finding one, reading what is on it, and mounting it.
+
+pub mod ext4;
+pub mod format;
+pub mod survey;
+#[cfg(test)]
+mod tests;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::systemd::{Job, Systemd, UNIT_FOLDER, UNIT_HEADER, unit_name};
+use super::{Change, Root};
+
+const LINKS: &str = "/dev/disk/by-id";
+
+/// The link that Google's udev rules make, for SCSI and NVMe disks alike.
+pub fn google_link(device_name: &str) -> PathBuf {
+    Path::new(LINKS).join(format!("google-{device_name}"))
+}
+
+/// The disk attached under `device_name`. Without Google's rules, its serial number tells.
+pub fn find(device_name: &str) -> Option<PathBuf> {
+    let by_serial = || {
+        let mut links = fs::read_dir(LINKS).ok()?.flatten();
+        Some(
+            links
+                .find(|link| is_link_for(&link.file_name().to_string_lossy(), device_name))?
+                .path(),
+        )
+    };
+    Some(google_link(device_name))
+        .filter(|link| link.exists())
+        .or_else(by_serial)?
+        .canonicalize()
+        .ok()
+}
+
+/// The model is named in full, so that the disk `old_filer` is never taken for `filer`.
+fn is_link_for(link: &str, device_name: &str) -> bool {
+    const MODELS: [&str; 4] = [
+        "scsi-0Google_PersistentDisk_",
+        "scsi-0QEMU_QEMU_HARDDISK_",
+        "nvme-QEMU_NVMe_Ctrl_",
+        "virtio-",
+    ];
+    link.strip_suffix(device_name).is_some_and(|model| MODELS.contains(&model))
+}
+
+/// The source of what is mounted at `mountpoint`.
+pub fn mounted_at(mountpoint: &str) -> Option<String> {
+    let mounts = procfs::mounts().ok()?;
+    mounts.into_iter().rev().find(|mount| mount.fs_file == mountpoint).map(|mount| mount.fs_spec)
+}
+
+pub struct LocalMount<'a> {
+    pub what: &'a Path,
+    pub mountpoint: &'a str,
+    pub kind: &'a str,
+    pub options: &'a str,
+}
+
+impl LocalMount<'_> {
+    pub fn unit(&self) -> String {
+        format!("{}.mount", unit_name(self.mountpoint))
+    }
+
+    /// Mounts through a unit, so that systemd orders the shutdown. Without `systemd` it only writes.
+    pub async fn start(&self, root: &Root, systemd: Option<&Systemd>) -> Result<()> {
+        let Self { what, mountpoint, kind, options } = self;
+        let text = format!(
+            "{UNIT_HEADER}[Mount]\nWhat={}\nWhere={mountpoint}\nType={kind}\nOptions={options}\n",
+            what.display()
+        );
+        let change = root.write(&format!("{UNIT_FOLDER}/{}", self.unit()), &text)?;
+        let Some(systemd) = systemd else { return Ok(()) };
+        if change == Change::Replaced {
+            systemd.reload_units().await?;
+        }
+        systemd.run(Job::Start, &self.unit()).await
+    }
+}
