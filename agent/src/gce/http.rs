@@ -37,6 +37,7 @@ impl Reply {
     }
 }
 
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc adds 0.7 MB")]
 fn builder() -> ClientBuilder {
     // It fails only if a provider is installed already.
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use nix::time::{ClockId, clock_gettime};
 use procfs::process::Process as ProcEntry;
 
@@ -13,6 +14,34 @@ pub fn boot_id() -> String {
 
 pub fn uptime() -> Duration {
     clock_gettime(ClockId::CLOCK_BOOTTIME).map(Into::into).unwrap_or_default()
+}
+
+/// A moment of this boot, by both the uptime and the wall clock.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    uptime: Duration,
+    epoch_second: i64,
+}
+
+impl Moment {
+    pub fn now() -> Self {
+        Self { uptime: uptime(), epoch_second: Timestamp::now().as_second() }
+    }
+
+    pub fn boot() -> Self {
+        Self::now().at_uptime(Duration::ZERO)
+    }
+
+    /// The earliest that the wall clock can have shown since, allowing for its being set meanwhile.
+    pub fn earliest_epoch_second(self) -> i64 {
+        const ROUNDING: i64 = 2;
+        self.epoch_second.min(Self::now().at_uptime(self.uptime).epoch_second) - ROUNDING
+    }
+
+    fn at_uptime(self, uptime: Duration) -> Self {
+        let age = self.uptime.saturating_sub(uptime).as_secs();
+        Self { uptime, epoch_second: self.epoch_second.saturating_sub_unsigned(age) }
+    }
 }
 
 pub fn this_process() -> Option<Process> {

@@ -3,12 +3,11 @@
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use jiff::Timestamp;
 
 use crate::boot::context::Boot;
 use crate::boot::diagnosis;
 use crate::boot::progress::Look;
-use crate::host::kernel;
+use crate::host::kernel::Moment;
 use crate::host::scontrol::{self, Record};
 use crate::host::systemd::{Job, Systemd, last_words};
 use crate::model::finding::Finding;
@@ -87,7 +86,7 @@ impl<'a> Registration<'a> {
     }
 
     pub async fn register(&self, deadline: Instant) -> Result<()> {
-        let mut started = if self.was_running { None } else { Some(Instant::now()) };
+        let mut started = if self.was_running { Moment::boot() } else { Moment::now() };
         let start =
             async { self.systemd.run(Job::Start, UNIT).await.map(|()| ((), "running".into())) };
         self.boot.progress.step("slurmd", start).await?;
@@ -106,13 +105,11 @@ impl<'a> Registration<'a> {
                     ));
                 }
             };
-            let age = started.map_or_else(kernel::uptime, |started| started.elapsed());
-            let standing =
-                standing(&record, Timestamp::now().as_second() - age.as_secs() as i64 - 2);
+            let standing = standing(&record, started.earliest_epoch_second());
             let is_stale =
                 matches!(standing, Standing::Unregistered | Standing::Refused | Standing::Liftable);
             if std::mem::take(&mut may_restart) && is_stale && !record.has_jobs_running() {
-                started = Some(Instant::now());
+                started = Moment::now();
                 self.systemd.run(Job::Restart, UNIT).await?;
                 return Ok(Look::NotYet("slurmd has been restarted, to register again".into()));
             }
