@@ -1,0 +1,57 @@
+#!/bin/bash
+# Installs files/, and decides what starts at boot.
+#   MILL_ADMIN_KEYS   base64 of the authorized_keys of mill-admin
+# shellcheck source=image/node/common.sh
+source "${0%/*}/common.sh"
+
+# The agent starts those that its role needs, once they can work.
+on_demand=(autofs.service munge.service nfs-server.service slurmctld.service slurmd.service)
+# Upgrades behind Slurm's back, and chores that only delay a boot or wake up during a job.
+unwanted=(
+    apt-daily.timer apt-daily-upgrade.timer unattended-upgrades.service
+    google-osconfig-agent.service dpkg-db-backup.timer man-db.timer exim4.service exim4-base.timer
+    e2scrub_all.timer e2scrub_reap.service getty@tty1.service nfs-blkmap.service
+    rpcbind.service rpcbind.socket nvmefc-boot-connections.service nvmf-autoconnect.service
+    grub-common.service uuidd.socket
+)
+
+disable_if_present() {
+    local unit present=()
+    for unit; do
+        if [[ -e /usr/lib/systemd/system/${unit/@tty1/@} ]]; then present+=("$unit"); fi
+    done
+    set_units disable "${present[@]}"
+}
+
+install_tree "${0%/*}/files"
+chmod 440 /etc/sudoers.d/mill-admin
+pam-auth-update --package
+
+install -d --owner=mill-admin --group=mill-admin --mode=700 ~mill-admin/.ssh
+base64 --decode <<<"$MILL_ADMIN_KEYS" |
+    install --owner=mill-admin --group=mill-admin --mode=600 /dev/stdin ~mill-admin/.ssh/authorized_keys
+
+modules=/etc/environment-modules/modulespath
+grep -qx /opt/etc/modulefiles $modules || echo /opt/etc/modulefiles >>$modules
+
+# A static host name outranks DHCP's, but Google's DHCP hook sets the kernel's directly.
+if [[ -f /usr/bin/google_set_hostname ]]; then
+    dpkg-divert --rename /usr/bin/google_set_hostname
+    ln -sf /bin/true /usr/bin/google_set_hostname
+fi
+
+disable_if_present "${on_demand[@]}" "${unwanted[@]}"
+set_units enable systemd-timesyncd.service mill-host-key.service
+
+# Every reload of systemd runs these, and a node has no use for what they make.
+mkdir -p /etc/systemd/system-generators
+for generator in gpt-auto hibernate-resume ssh system-update sysv tpm2; do
+    ln -sf /dev/null "/etc/systemd/system-generators/systemd-$generator-generator"
+done
+
+# Slurm must match across the cluster, and the NVIDIA driver must match the kernel.
+dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' |
+    awk '$1 == "installed" && $2 ~ /^(linux-(image|headers)|slurm|nvidia|libnvidia|libcuda)/ { print $2, "hold" }' |
+    dpkg --set-selections
+
+update-grub

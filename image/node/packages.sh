@@ -1,0 +1,12 @@
+#!/bin/bash
+# Installs packages.txt.
+# shellcheck source=image/node/common.sh
+source "${0%/*}/common.sh"
+
+mapfile -t packages < <(grep '^[a-z]' "${0%/*}/packages.txt")
+all_installed "${packages[@]}" && exit
+
+apt_get update
+# A node never upgrades itself, so it starts with all of today's fixes.
+apt_get dist-upgrade
+install_stopped "${packages[@]}"
