@@ -1,0 +1,94 @@
+"""What a VM is made of, and how QEMU is told so."""
+
+import os
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from . import guest, paths
+from .network import NETMASK, mac_of
+
+
+@dataclass
+class Disk:
+    """A raw image, attached under a device name."""
+
+    name: str
+    path: Path
+    read_only: bool = False
+    interface: Literal["SCSI", "NVME"] = "SCSI"
+
+
+@dataclass
+class Machine:
+    """A change takes effect at the VM's next start."""
+
+    memory_mib: int = 1024
+    cores: int = 1
+    threads_per_core: int = 1
+    disks: list[Disk] = field(default_factory=list)
+    attributes: dict[str, str] = field(default_factory=dict)
+    # More fields of the emulator's VM, such as `preemptible`.
+    cloud_fields: dict[str, object] = field(default_factory=dict)
+    # Boot through the firmware and the image's own GRUB, which takes far longer.
+    uefi: bool = False
+    clock_error: timedelta = timedelta()
+    kernel_arguments: str = ""
+
+    def for_cloud(self, address: str) -> dict[str, object]:
+        disks = [
+            {
+                "device_name": disk.name,
+                "interface": disk.interface,
+                "mode": "READ_ONLY" if disk.read_only else "READ_WRITE",
+            }
+            for disk in self.disks
+        ]
+        described = {"ip": address, "subnet_mask": NETMASK, "attributes": self.attributes}
+        return described | {"disks": disks} | self.cloud_fields
+
+    def for_qemu(self, boot_disk: Path, tap: str, address: str) -> list[str]:
+        clock = datetime.now(UTC) + self.clock_error
+        options = [
+            ("-accel", os.environ.get("MILL_LAB_ACCEL", "tcg")),
+            ("-machine", "q35,sata=off,smbus=off"),
+            ("-cpu", "Nehalem"),
+            ("-smp", f"sockets=1,cores={self.cores},threads={self.threads_per_core}"),
+            ("-m", str(self.memory_mib)),
+            ("-display", "none"),
+            ("-rtc", f"base={clock:%Y-%m-%dT%H:%M:%S}"),
+            ("-drive", f"file={boot_disk},format=qcow2,if=none,id=boot,cache=unsafe"),
+            ("-device", "nvme,drive=boot,serial=boot,bootindex=1"),
+            ("-netdev", f"tap,id=net,ifname={tap},script=no,downscript=no"),
+            ("-device", f"virtio-net-pci,netdev=net,romfile=,mac={mac_of(address)}"),
+            *self._boot_options(),
+            *self._disk_options(),
+            *(
+                (
+                    "-smbios",
+                    f"type=11,value=io.systemd.credential.binary:{key}={guest.encode(text)}",
+                )
+                for key, text in guest.credentials().items()
+            ),
+        ]
+        return ["qemu-system-x86_64", "-nodefaults", *(word for pair in options for word in pair)]
+
+    def _boot_options(self) -> list[tuple[str, str]]:
+        if self.uefi:
+            return [("-bios", "/usr/share/ovmf/OVMF.fd")]
+        # With NVMe built in, the kernel needs no initramfs.
+        arguments = "root=PARTLABEL=root rootwait rw console=ttyS0 quiet mitigations=off"
+        arguments += " no_timer_check cryptomgr.notests systemd.mask=serial-getty@ttyS0.service"
+        return [("-kernel", str(paths.KERNEL)), ("-append", f"{arguments} {self.kernel_arguments}")]
+
+    def _disk_options(self) -> list[tuple[str, str]]:
+        options = []
+        if any(disk.interface == "SCSI" for disk in self.disks):
+            options.append(("-device", "virtio-scsi-pci"))
+        for disk in self.disks:
+            drive = f"file={disk.path},format=raw,if=none,id={disk.name},cache=unsafe"
+            device = "scsi-hd" if disk.interface == "SCSI" else "nvme"
+            options.append(("-drive", drive + (",readonly=on" if disk.read_only else "")))
+            options.append(("-device", f"{device},drive={disk.name},serial={disk.name}"))
+        return options

@@ -1,0 +1,30 @@
+"""The guide's upgrade: new boot disks for the controller and the filer, and nothing is lost."""
+
+
+def test_queue_and_homes_outlive_the_boot_disks(cluster):
+    control, filer = cluster.control, cluster.filer
+    job = cluster.submit("--hold --wrap='cat letter'")
+    cluster.user.run("echo 'from before' >letter; sync letter")
+    state = control.run(
+        "systemctl stop mill-agent-boot slurmctld; tar -C /var/lib/slurm -cz slurmctld | base64"
+    )
+
+    for vm in control, filer:
+        vm.stop()
+        vm.replace_boot_disk()
+    filer.start()
+    control.start(new_address=True)
+    for vm in filer, control:
+        vm.wait_until_ready()
+    control.run(
+        "systemctl stop slurmctld\n"
+        "base64 -d | tar -C /var/lib/slurm --recursive-unlink -xz\n"
+        "systemctl start slurmctld",
+        stdin=state,
+    )
+
+    cluster.user.run(f"scontrol release {job}")
+    assert cluster.finish(job) == "from before"
+    # A new VM at a new address, and no warning.
+    known = "ssh -oBatchMode=yes -oStrictHostKeyChecking=yes hpc-control true"
+    assert "Permission denied (publickey)" in cluster.login.attempt(known).stderr

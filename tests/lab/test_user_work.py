@@ -1,0 +1,68 @@
+"""An ordinary user, known only through NSS and with an id above 2^31, gets work done."""
+
+from lab import guest, paths
+
+HOME = f"/home/{guest.USER}"
+
+
+def test_mpi_job_runs_from_the_home_folder(cluster):
+    for file in (paths.REPO / "examples/hello-mpi").iterdir():
+        cluster.user.run(f"cat >{file.name}", stdin=file.read_text())
+    job = cluster.user.run(
+        "module load openmpi; mpicc -o hello hello.c; sbatch --parsable hello.sbatch"
+    )
+    assert sorted(cluster.finish(job).splitlines()) == [
+        "rank 0 of 2 on hpc-node-std-1",
+        "rank 1 of 2 on hpc-node-std-2",
+    ]
+
+
+def test_home_is_made_at_first_login_and_keeps_its_owner(cluster):
+    assert cluster.user.run("pwd; test -f .profile") == HOME
+    on_disk = cluster.filer.run(f"stat -c '%u:%g %a' /srv/mill{HOME}")
+    assert on_disk == f"{guest.USER_ID}:{guest.USER_ID} 700"
+    cluster.login.run(f"if grep -q {guest.USER} /etc/passwd; then exit 1; fi")
+
+
+def test_jobs_have_the_user_and_the_software_on_every_node(cluster):
+    job = cluster.submit("-N2 --wrap='srun sh -c \"echo \\$(id -u) \\$SITE_TOOLS \\$(whereami)\"'")
+    assert sorted(cluster.finish(job).splitlines()) == [
+        f"{guest.USER_ID} /opt/site-tools/1 job {job}, task {task}: {guest.USER}"
+        f" on hpc-node-std-{task + 1} in {HOME}"
+        for task in (0, 1)
+    ]
+
+
+def test_software_disk_is_read_only_and_known_to_services(cluster):
+    node = cluster.nodes[0]
+    assert "ro" in node.run("findmnt -no OPTIONS /opt").split(",")
+    environment = node.run("tr '\\0' '\\n' </proc/$(pidof -s slurmd)/environ").splitlines()
+    assert "SITE_TOOLS=/opt/site-tools/1" in environment
+    status = cluster.user.run("mill-agent status")
+    assert "openmpi" in status and "5.0.8" in status
+
+
+def test_ssh_between_machines_trusts_the_shared_host_key(cluster):
+    cluster.user.run(
+        "test -e key || ssh-keygen -q -t ed25519 -N '' -f key\n"
+        "install -D -m600 key.pub .ssh/authorized_keys"
+    )
+    ssh = "ssh -i key -oBatchMode=yes -oStrictHostKeyChecking=yes -oUserKnownHostsFile=/dev/null"
+    done = cluster.user.attempt(f"{ssh} hpc-control hostname")
+    assert (done.stdout, done.stderr) == ("hpc-control\n", "")
+    for name in "filer", "node-std-1":
+        offered = cluster.login.run(f"ssh-keyscan -T60 -q -t ed25519 hpc-{name}")
+        assert offered == f"hpc-{name} {cluster.public_host_key}"
+
+
+def test_administrator_logs_in_with_the_filer_down(cluster):
+    cluster.user.run("ls /mill")
+    cluster.filer.qmp("stop")
+    try:
+        # The homes really are out of reach.
+        assert cluster.login.attempt("timeout -sKILL 3 stat -f /home/.").returncode == 137
+        admin = cluster.login.login("mill-admin")
+        assert admin.run("sudo -n id -u; sinfo --version").startswith("0\nslurm")
+    finally:
+        cluster.filer.qmp("cont")
+    cluster.user.run("touch back")
