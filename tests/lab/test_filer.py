@@ -72,12 +72,12 @@ def spare_filer(project):
     vm.wait_for_phase("failed")
 
     def run_with(fill):
-        vm.run("systemctl stop mill-agent-boot; rm /run/mill-agent/status.json")
+        vm.run("systemctl stop mill-agent-boot")
         project.lab.blank_disk("foreign", MIB)
         fill(path)
         before = checksum(path)
-        vm.run("blockdev --flushbufs /dev/sda; systemctl start --no-block mill-agent-boot")
-        status = vm.wait_for_phase("failed", "ready")
+        vm.run("blockdev --flushbufs /dev/sda")
+        status = vm.rerun_agent()
         vm.run("sync")
         return vm, status, checksum(path) == before
 

@@ -66,13 +66,16 @@ class Network:
         tap = self._tap(address)
         run("ip", "tuntap", "add", tap, "mode", "tap")
         run("ip", "link", "set", tap, "master", BRIDGE, "up")
-        # dnsmasq watches this folder.
-        (self._scratch / "dns" / name).write_text(f"{address} {name}.{DOMAIN}\n")
+        self.set_dns(name, address)
         return tap
 
     def unplug(self, name: str, address: str) -> None:
         run("ip", "link", "delete", self._tap(address))
-        (self._scratch / "dns" / name).write_text("")
+        self.set_dns(name, None)
+
+    def set_dns(self, name: str, address: str | None) -> None:
+        # dnsmasq watches this folder.
+        (self._scratch / "dns" / name).write_text(f"{address} {name}.{DOMAIN}\n" if address else "")
 
     def close(self) -> None:
         self._time.shutdown()

@@ -4,6 +4,7 @@ import contextlib
 import json
 import socket
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -136,6 +137,23 @@ class Vm:
     def wait_until_ready(self) -> None:
         status = self.wait_for_phase("ready", "failed")
         assert status["phase"] == "ready", json.dumps(status, indent=2)
+
+    def rerun_agent(self) -> Any:
+        """Runs the agent's boot again, and returns the report of how that ended."""
+        self.run(
+            "systemctl stop mill-agent-boot; rm -f /run/mill-agent/status.json\n"
+            "systemctl start --no-block mill-agent-boot"
+        )
+        return self.wait_for_phase("ready", "failed")
+
+    @contextlib.contextmanager
+    def attribute(self, key: str, value: str) -> Iterator[None]:
+        """Gives the running VM one more metadata attribute, for a while."""
+        self._cloud.call("PUT", f"vms/{self.name}/attributes/{key}", value)
+        try:
+            yield
+        finally:
+            self._cloud.call("DELETE", f"vms/{self.name}/attributes/{key}")
 
     def signal(self, service: str) -> str | None:
         """The readiness that the agent last published, perhaps in an earlier boot."""

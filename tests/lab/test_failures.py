@@ -1,0 +1,119 @@
+"""A boot that fails names its cause, and recovers by itself once the cause is gone."""
+
+import contextlib
+import os
+import shutil
+
+import pytest
+from lab import paths
+from lab.process import run, until
+
+
+@pytest.fixture
+def node(cluster):
+    node = cluster.nodes[1]
+    with node.attribute("mill-join-timeout", "5s"):
+        yield node
+
+
+def failure(vm):
+    status = vm.rerun_agent()
+    assert status["phase"] == "failed"
+    return status["reason"]
+
+
+def recovers(cluster, node):
+    node.wait_for_phase("ready")
+    cluster.wait_for_node(node.name, "idle")
+
+
+@contextlib.contextmanager
+def own_config(cluster, vm, files):
+    """Gives one VM a bundle with these files changed."""
+    config = cluster.lab.scratch / "own-config"
+    shutil.rmtree(config, ignore_errors=True)
+    shutil.copytree(cluster.config, config)
+    for name, text in files.items():
+        (config / name).parent.mkdir(parents=True, exist_ok=True)
+        (config / name).write_text(text)
+        (config / name).chmod(0o755)
+    with vm.attribute("hpc_slurm_config", run(paths.AGENT, "config", "pack", config)):
+        yield
+
+
+def test_controller_has_no_name(cluster, node):
+    control, network = cluster.control, cluster.lab.network
+    network.set_dns(control.name, None)
+    try:
+        assert "DNS" in failure(node)
+    finally:
+        network.set_dns(control.name, control.address)
+    recovers(cluster, node)
+
+
+def test_controller_is_down(cluster, node):
+    cluster.control.run("systemctl stop slurmctld")
+    try:
+        assert "slurmctld" in failure(node)
+        assert cluster.login.rerun_agent()["phase"] == "ready"
+    finally:
+        cluster.control.run("systemctl start slurmctld")
+    recovers(cluster, node)
+
+
+def test_wrong_key(cluster, node):
+    cluster.cloud.add_secret("other-key", os.urandom(128))
+    with node.attribute("mill-munge-secret", "other-key"):
+        assert "wrong key" in failure(node)
+    recovers(cluster, node)
+
+
+def test_clock_skew(cluster, node):
+    node.run("systemctl stop systemd-timesyncd; date --set='-1 hour'")
+    try:
+        assert "clock skew" in failure(node)
+    finally:
+        node.run("systemctl start systemd-timesyncd")
+    recovers(cluster, node)
+
+
+def test_node_is_not_in_the_config_and_later_lifts_its_own_drain(cluster, node):
+    without = (cluster.config / "nodes.conf").read_text().replace("std-[1-2]", "std-1")
+    with own_config(cluster, node, {"nodes.conf": without}):
+        assert node.name in failure(node)
+    recovers(cluster, node)
+
+
+def test_unfit_node_lifts_its_own_drain_but_not_an_administrators(cluster, node):
+    line = "NodeName=hpc-node-std-[1-2] RealMemory=900"
+    with_gpu = (cluster.config / "nodes.conf").read_text().replace(line, f"{line} Gres=gpu:1")
+    gres = (cluster.config / "gres.conf").read_text()
+    gres += "NodeName=hpc-node-std-[1-2] Name=gpu File=/dev/nvidia0\n"
+    unfit = {"nodes.conf": with_gpu, "gres.conf": gres}
+    with own_config(cluster, node, unfit):
+        failure(node)
+        assert cluster.wait_for_node(node.name, "drain").startswith("mill:")
+    recovers(cluster, node)
+
+    cluster.control.run(f"scontrol update NodeName={node.name} State=DRAIN Reason='bad fan'")
+    try:
+        with own_config(cluster, node, unfit):
+            failure(node)
+        assert node.rerun_agent()["phase"] == "ready"
+        assert cluster.node_state(node.name) == ("drain", "bad fan")
+    finally:
+        cluster.control.run(f"scontrol update NodeName={node.name} State=RESUME")
+
+
+@pytest.mark.parametrize("script", ["exit 3", "sleep 1000"])
+def test_hook_that_fails_or_hangs_is_named(cluster, script):
+    login = cluster.login
+    hooks = {
+        "hooks/login.d/10-bad": f"#!/bin/sh\n{script}\n",
+        "hooks/login.d/20-later": "#!/bin/sh\ntouch /run/later\n",
+    }
+    with own_config(cluster, login, hooks), login.attribute("mill-hook-timeout", "3s"):
+        assert "hooks/login.d/10-bad" in failure(login)
+        login.run("systemctl stop mill-agent-boot; test ! -e /run/later")
+        until("the hook to be gone", lambda: login.attempt("pidof sleep").returncode == 1, 60)
+    assert login.rerun_agent()["phase"] == "ready"
