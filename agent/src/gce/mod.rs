@@ -1,6 +1,7 @@
 //! Typed clients of the metadata server and Google's APIs, with one retry policy.
 
 pub mod api;
+pub mod compute;
 pub mod document;
 mod endpoints;
 mod error;
