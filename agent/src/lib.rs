@@ -11,7 +11,9 @@ mod gce;
 mod hardware;
 mod host;
 mod model;
+mod power;
 mod slurm;
+mod smoke;
 mod steps;
 
 pub use cli::run;

@@ -6,11 +6,13 @@ mod config;
 mod demo;
 mod lint;
 mod output;
+mod power;
 mod probe;
 mod remarks;
 mod shared;
 mod signal;
 mod slurmconf;
+mod smoke_test;
 mod status;
 mod view;
 
@@ -55,6 +57,11 @@ enum Command {
     /// Make, open and vet config bundles
     #[command(subcommand)]
     Config(config::Command),
+    /// Create and delete the VMs of compute nodes, for Slurm
+    #[command(subcommand)]
+    Power(power::Command),
+    /// Power up one node of each class, run a job on it, and report
+    SmokeTest(smoke_test::Args),
 }
 
 /// Runs the command that this process's arguments name.
@@ -80,6 +87,8 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Probe(args) => probe::run(args, output),
         Command::Check(args) => check::run(args, output),
         Command::Config(command) => config::run(command, output),
+        Command::Power(command) => power::run(command, output),
+        Command::SmokeTest(args) => smoke_test::run(args, output),
     }
 }
 

@@ -4,6 +4,7 @@ pub mod environment;
 pub mod failure;
 pub mod finding;
 pub mod hardware;
+pub mod instance_options;
 pub mod machine_type;
 pub mod mount;
 pub mod node_reason;

@@ -5,6 +5,7 @@
 
 mod advice;
 mod assessment;
+pub mod class_spec;
 mod config;
 pub mod gclass;
 mod gres;

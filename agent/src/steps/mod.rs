@@ -1,6 +1,7 @@
 //! What workflows share.
 
 pub mod cloud;
+pub mod elastic;
 pub mod install;
 pub mod judge;
 pub mod lint;

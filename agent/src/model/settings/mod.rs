@@ -1,5 +1,6 @@
 //! The settings: first as written, then checked.
 
+pub mod elastic;
 mod keys;
 pub mod parse;
 mod raw;

@@ -1,6 +1,7 @@
 //! Checks a config with no node at hand.
 
 mod class;
+mod elastic;
 
 use std::collections::HashMap;
 use std::io;
@@ -21,6 +22,8 @@ pub fn lint(config: &Config, files: Files) -> Vec<Remark> {
         _ => remark,
     });
     let mut remarks: Vec<_> = problems.chain(obsolete::find(config)).collect();
+
+    remarks.extend(elastic::check(config, files));
 
     let mut classes = HashMap::new();
     for line in config.node_lines.iter().filter(|line| !line.record.is_garbled) {

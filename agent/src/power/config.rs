@@ -1,0 +1,50 @@
+//! What the power programs take from the installed Slurm config.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail};
+
+use crate::slurm::class_spec::ClassSpec;
+use crate::slurm::gclass::NodeClass;
+use crate::slurm::{CONFIG_DIR, Version};
+use crate::steps::judge;
+
+/// Slurm's default.
+const RESUME_TIMEOUT: u32 = 60;
+
+/// Slurm names it to the programs that it runs.
+fn slurm_conf() -> PathBuf {
+    let named = env::var_os("SLURM_CONF").filter(|path| !path.is_empty());
+    named.map_or_else(|| Path::new(CONFIG_DIR).join("slurm.conf"), Into::into)
+}
+
+/// The longest that Slurm waits for any node to boot.
+pub fn resume_timeout() -> Duration {
+    let configured = judge::load(&slurm_conf(), Version::NEWEST).ok().and_then(|config| {
+        let seconds = |value: Option<&str>| value?.parse::<u32>().ok();
+        let own = config
+            .partitions()
+            .iter()
+            .filter_map(|partition| seconds(partition.value("ResumeTimeout")));
+        own.chain([seconds(config.value("ResumeTimeout")).unwrap_or(RESUME_TIMEOUT)]).max()
+    });
+    Duration::from_secs(configured.unwrap_or(RESUME_TIMEOUT).into())
+}
+
+/// Refuses a class with any mistake: a flag that was passed over would give the wrong VM.
+pub fn class(name: &str) -> Result<ClassSpec> {
+    let file = NodeClass::path(name);
+    let text = fs::read_to_string(slurm_conf().with_file_name(&file))
+        .with_context(|| format!("cannot read {file}"))?;
+    let class = NodeClass::parse(&file, &text);
+    let (spec, errors) = ClassSpec::read(&class);
+    if let Some(error) = class.problems.iter().chain(&errors).next() {
+        bail!("{file}:{}: {}", error.line.unwrap_or(1), error.message);
+    }
+    if spec.machine_type.is_none() {
+        bail!("{file} has no --machine-type");
+    }
+    Ok(spec)
+}

@@ -1,0 +1,72 @@
+//! What a VM leaves behind under its node's name: a reservation, and a waiter's variable.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use futures_util::{StreamExt, future, stream};
+
+use super::CONCURRENCY;
+use crate::gce::runtime_config::RuntimeConfig;
+use crate::gce::{Deadline, Explain};
+use crate::host::scontrol;
+use crate::steps::elastic::{PATIENCE, Site};
+
+const RESERVATION_PREFIX: &str = "mill-eol-";
+
+/// Tries both kinds, and gives what went wrong.
+pub async fn remove(site: &Site, nodes: &BTreeSet<String>) -> Vec<anyhow::Error> {
+    if nodes.is_empty() {
+        return Vec::new();
+    }
+    let reservations = async {
+        let reserved = reserved_nodes().await?;
+        remove_reservations(reserved.intersection(nodes)).await
+    };
+    let (reservations, variables) = future::join(reservations, remove_variables(site, nodes)).await;
+    reservations.err().into_iter().chain(variables.err()).collect()
+}
+
+/// The nodes that have an end-of-life reservation.
+pub async fn reserved_nodes() -> Result<BTreeSet<String>> {
+    let records =
+        scontrol::show(&["reservation"]).await.context("cannot read Slurm's reservations")?;
+    let names = records
+        .iter()
+        .filter_map(|record| record.get("ReservationName")?.strip_prefix(RESERVATION_PREFIX));
+    Ok(names.map(Into::into).collect())
+}
+
+/// Goes on past a failure, and gives the last.
+pub async fn remove_reservations(nodes: impl Iterator<Item = &String>) -> Result<()> {
+    let mut outcome = Ok(());
+    for node in nodes {
+        let deleted =
+            scontrol::run(&["delete", &format!("ReservationName={RESERVATION_PREFIX}{node}")])
+                .await;
+        // The node deletes it too, as it shuts down.
+        if let Err(error) = deleted
+            && reserved_nodes().await?.contains(node)
+        {
+            outcome = Err(error.context(format!("cannot delete the reservation of {node}")));
+        }
+    }
+    outcome
+}
+
+pub async fn remove_variables(site: &Site, nodes: &BTreeSet<String>) -> Result<()> {
+    let Some((config, path)) = site.waiter.as_ref().filter(|_| !nodes.is_empty()) else {
+        return Ok(());
+    };
+    let what = &format!("remove the nodes' variables from the runtime config {config}");
+    let client = &RuntimeConfig::new(&site.cloud.api, &site.place.project, config);
+    let deadline = Deadline::after(PATIENCE).if_throttled(3 * PATIENCE);
+    let variables = client.list(path, deadline).await.if_found().explain(what)?.unwrap_or_default();
+    let is_theirs = |key: &&String| matches!(key.split_once('/'), Some(("success" | "failure", node)) if nodes.contains(node));
+    let removals = stream::iter(variables.keys().filter(is_theirs)).map(|key| async move {
+        client.remove(&format!("{path}/{key}"), deadline).await.explain(what)
+    });
+    removals
+        .buffer_unordered(CONCURRENCY)
+        .fold(Ok(()), |all, one| future::ready(all.and(one)))
+        .await
+}

@@ -1,0 +1,41 @@
+//! Slurm's power-saving programs: a node is a VM while it is needed, and nothing otherwise.
+
+mod config;
+mod creation;
+mod give_back;
+mod leftovers;
+mod outcome;
+mod properties;
+pub mod recover;
+mod resume;
+mod software;
+mod suspend;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+pub use outcome::Outcomes;
+pub use resume::resume;
+pub use suspend::suspend;
+
+use crate::model::failure::Failure;
+use crate::model::text::one_line;
+use crate::slurm::Version;
+use crate::slurm::hostlist::Hostlist;
+
+const MAX_NODES: u64 = 100_000;
+/// Calls in flight at once, where the API takes one VM or variable a call.
+const CONCURRENCY: usize = 16;
+
+fn expand(hostlist: &str) -> Result<BTreeSet<String>> {
+    let refuse = |why: String| {
+        Failure::Usage(format!("`{}` is no list of nodes: {why}", one_line(hostlist, 80)))
+    };
+    let list =
+        Hostlist::parse(hostlist, Version::NEWEST).map_err(|error| refuse(error.to_string()))?;
+    if !(1..=MAX_NODES).contains(&list.len()) {
+        return Err(refuse(format!("name from 1 to {MAX_NODES} of them")).into());
+    }
+    Ok(list.names().collect())
+}

@@ -1,0 +1,96 @@
+//! What became of each node, told in groups.
+
+use serde::Serialize;
+
+use crate::model::finding::Finding;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Created,
+    AlreadyThere,
+    Deleted,
+    AlreadyGone,
+    /// Its VM is newer than the request to delete it.
+    Kept,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+struct Group {
+    outcome: Outcome,
+    reason: Option<String>,
+    nodes: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Outcomes {
+    results: Vec<Group>,
+    findings: Vec<Finding>,
+}
+
+impl Outcomes {
+    pub(super) fn add(&mut self, outcome: Outcome, nodes: impl IntoIterator<Item = String>) {
+        self.join(Group { outcome, reason: None, nodes: nodes.into_iter().collect() });
+    }
+
+    pub(super) fn fail(&mut self, nodes: impl IntoIterator<Item = String>, reason: &str) {
+        self.join(Group {
+            outcome: Outcome::Failed,
+            reason: Some(reason.into()),
+            nodes: nodes.into_iter().collect(),
+        });
+    }
+
+    pub(super) fn warn(&mut self, code: &str, message: String) {
+        tracing::warn!("{message}");
+        self.findings.push(Finding::warning(code, message));
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        other.results.into_iter().for_each(|group| self.join(group));
+        self.findings.extend(other.findings);
+    }
+
+    fn join(&mut self, group: Group) {
+        match self
+            .results
+            .iter_mut()
+            .find(|own| (own.outcome, &own.reason) == (group.outcome, &group.reason))
+        {
+            Some(own) => own.nodes.extend(group.nodes),
+            None if group.nodes.is_empty() => {}
+            None => self.results.push(group),
+        }
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.results.iter().any(|group| group.outcome == Outcome::Failed)
+    }
+
+    /// To the log rather than stdout, which under Slurm leads nowhere.
+    pub fn log(&self) {
+        for Group { outcome, reason, nodes } in &self.results {
+            let nodes = brief(nodes);
+            match outcome {
+                Outcome::Created => tracing::info!("{nodes}: created"),
+                Outcome::AlreadyThere => tracing::info!("{nodes}: already there"),
+                Outcome::Deleted => tracing::info!("{nodes}: deleted"),
+                Outcome::AlreadyGone => tracing::info!("{nodes}: already gone"),
+                Outcome::Kept => tracing::info!("{nodes}: kept, being newer than this request"),
+                Outcome::Failed => {
+                    tracing::error!("{nodes}: {}", reason.as_deref().unwrap_or("failed"))
+                }
+            }
+        }
+    }
+}
+
+pub fn brief(nodes: &[String]) -> String {
+    match nodes.split_at_checked(4) {
+        Some((first, rest)) if rest.len() > 1 => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => nodes.join(", "),
+    }
+}

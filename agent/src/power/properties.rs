@@ -1,0 +1,126 @@
+//! The VM of a class, as the Compute API's `instanceProperties`.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::model::instance_options::{
+    CLASS_LABEL, CLUSTER_LABEL, Pairs, Provisioning, REQUEST_LABEL, ROLE_LABEL, image_path,
+};
+use crate::model::settings::elastic::NodeDefaults;
+use crate::slurm::class_spec::ClassSpec;
+
+/// The series that take `pd-ssd`. Later ones get Google's default, which is Hyperdisk.
+const SSD_SERIES: [&str; 16] = [
+    "a2", "c2", "c2d", "c3", "c3d", "custom", "e2", "g2", "m1", "m2", "m3", "n1", "n2", "n2d",
+    "t2a", "t2d",
+];
+
+/// What all classes of one request have in common.
+pub struct Order<'a> {
+    pub cluster: &'a str,
+    pub project: &'a str,
+    pub request: &'a str,
+    pub defaults: &'a NodeDefaults,
+    /// The software disk, ready to attach.
+    pub software: Option<Value>,
+}
+
+impl Order<'_> {
+    pub fn properties(&self, class: &str, spec: &ClassSpec) -> Result<Value> {
+        let defaults = self.defaults;
+        let public = defaults
+            .public_address
+            .then(|| json!({"name": "external-nat", "type": "ONE_TO_ONE_NAT"}));
+        let accelerators = spec
+            .accelerator
+            .iter()
+            .map(|(kind, count)| json!({"acceleratorType": kind, "acceleratorCount": count}));
+        let metadata =
+            self.metadata(spec).into_iter().map(|(key, value)| json!({"key": key, "value": value}));
+        Ok(pruned(json!({
+            "machineType": spec.machine_type,
+            "minCpuPlatform": spec.min_cpu_platform,
+            "advancedMachineFeatures": {"threadsPerCore": spec.threads_per_core, "visibleCoreCount": spec.visible_core_count},
+            "guestAccelerators": accelerators.collect::<Value>(),
+            "disks": self.disks(spec)?,
+            "networkInterfaces": [{"subnetwork": defaults.subnet, "accessConfigs": [public]}],
+            "tags": {"items": defaults.tags},
+            "labels": self.labels(class, spec),
+            "metadata": {"items": metadata.collect::<Value>()},
+            "serviceAccounts": [{"email": defaults.service_account, "scopes": ["https://www.googleapis.com/auth/cloud-platform"]}],
+            "scheduling": scheduling(spec, spec.provisioning().unwrap_or(defaults.provisioning)),
+        })))
+    }
+
+    fn disks(&self, spec: &ClassSpec) -> Result<Value> {
+        let project = spec.image_project.as_deref().unwrap_or(self.project);
+        let image = spec
+            .image
+            .as_ref()
+            .map_or(self.defaults.image.clone(), |image| image_path(image, project));
+        ensure!(!image.is_empty(), "the controller's image is unknown; set `node-image`");
+        let boot = json!({
+            "boot": true,
+            "autoDelete": true,
+            "deviceName": "boot",
+            "initializeParams": {
+                "sourceImage": image,
+                "diskSizeGb": spec.boot_disk_gb.map(|size| size.to_string()),
+                "diskType": spec.boot_disk_type.as_deref().or(SSD_SERIES.contains(&spec.series()).then_some("pd-ssd")),
+            },
+        });
+        let local = |interface| json!({"type": "SCRATCH", "autoDelete": true, "interface": interface, "initializeParams": {"diskType": "local-ssd"}});
+        Ok([boot]
+            .into_iter()
+            .chain(self.software.clone())
+            .chain(spec.local_ssds.iter().map(local))
+            .collect())
+    }
+
+    fn labels(&self, class: &str, spec: &ClassSpec) -> Pairs {
+        let own = [
+            (CLUSTER_LABEL, self.cluster),
+            (ROLE_LABEL, "compute"),
+            (CLASS_LABEL, class),
+            (REQUEST_LABEL, self.request),
+        ];
+        let own = own.map(|(key, value)| (key.into(), value.into()));
+        self.defaults.labels.clone().into_iter().chain(spec.labels.clone()).chain(own).collect()
+    }
+
+    fn metadata(&self, spec: &ClassSpec) -> Pairs {
+        let enabled = if self.defaults.guest_attributes { "TRUE" } else { "FALSE" };
+        let mut metadata = Pairs::from([("enable-guest-attributes".into(), enabled.into())]);
+        metadata.extend(self.defaults.metadata.clone().into_iter().chain(spec.metadata.clone()));
+        metadata.insert("cluster".into(), self.cluster.into());
+        metadata
+    }
+}
+
+fn scheduling(spec: &ClassSpec, provisioning: Provisioning) -> Value {
+    let is_spot = provisioning == Provisioning::Spot;
+    let is_preemptible = provisioning != Provisioning::Standard;
+    json!({
+        "provisioningModel": if is_spot { "SPOT" } else { "STANDARD" },
+        "preemptible": is_preemptible,
+        "automaticRestart": false,
+        "onHostMaintenance": if is_preemptible || spec.has_gpu() { Some("TERMINATE") } else { spec.maintenance_policy },
+        "maxRunDuration": {"seconds": spec.max_run_duration.map(|limit| limit.as_secs().to_string())},
+        // A stopped VM would still be billed for its disks.
+        "instanceTerminationAction": (is_spot || spec.max_run_duration.is_some()).then_some("DELETE"),
+    })
+}
+
+/// Without nulls, or anything that held only those, so that Google's defaults apply.
+fn pruned(value: Value) -> Value {
+    let has_content =
+        |value: &Value| !value.is_null() && *value != json!({}) && *value != json!([]);
+    match value {
+        Value::Array(items) => items.into_iter().map(pruned).filter(has_content).collect(),
+        Value::Object(fields) => {
+            let fields = fields.into_iter().map(|(key, value)| (key, pruned(value)));
+            fields.filter(|(_, value)| has_content(value)).collect()
+        }
+        other => other,
+    }
+}

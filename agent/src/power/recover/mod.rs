@@ -1,0 +1,160 @@
+//! `power recover`: brings Slurm's nodes and the cloud's VMs back into agreement.
+
+mod backoff;
+mod plan;
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use self::plan::{Action, Facts, Memory, plan};
+use super::outcome::brief;
+use super::suspend::delete_each;
+use super::{config, leftovers};
+use crate::gce::{Deadline, Explain};
+use crate::host::{Root, lock};
+use crate::model::settings::parse;
+use crate::steps::elastic::nodes::{self, Nodes};
+use crate::steps::elastic::{PATIENCE, Site};
+
+const MEMORY_FILE: &str = "/var/lib/mill-agent/recover.json";
+
+#[derive(Serialize)]
+pub struct Pass {
+    dry_run: bool,
+    actions: Vec<Step>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    #[serde(flatten)]
+    action: Action,
+    nodes: Vec<String>,
+    error: Option<String>,
+}
+
+pub async fn recover(dry_run: bool) -> Result<Pass> {
+    let root = Root::system();
+    let lock = (!dry_run).then(|| lock::open(&root, "recover")).transpose()?;
+    if let Some(lock) = &lock {
+        lock::take(lock, "recovering nodes", PATIENCE).await?;
+    }
+    let mut pass = Pass { dry_run, actions: Vec::new() };
+    let before = nodes::read().await?;
+    // A cluster with no cloud nodes needs no access to the Compute API.
+    if before.is_empty() {
+        return Ok(pass);
+    }
+    let site = Site::load(PATIENCE).await?;
+    let facts = gather(&site, before).await?;
+
+    // A damaged memory only means that deleting takes one more pass.
+    let saved = root.read(MEMORY_FILE)?.and_then(|text| serde_json::from_str(&text).ok());
+    let mut memory: Memory = saved.unwrap_or_default();
+    let plan = plan(&facts, &mut memory);
+    if !dry_run {
+        root.write(MEMORY_FILE, &serde_json::to_string(&memory)?)?;
+    }
+    for (action, nodes) in plan {
+        let outcome =
+            if dry_run { Ok(()) } else { carry_out(&site, &facts, &action, &nodes).await };
+        pass.actions.push(Step {
+            action,
+            nodes,
+            error: outcome.err().map(|error| format!("{error:#}")),
+        });
+    }
+    Ok(pass)
+}
+
+/// Fails unless everything was read in full.
+async fn gather(site: &Site, before: Nodes) -> Result<Facts> {
+    let backoff = site.settings.required("recover-backoff", parse::duration)?;
+    // Before the VMs, so that a reservation's VM, if it has one, is surely in the list.
+    let mut reserved = leftovers::reserved_nodes().await?;
+    reserved.retain(|name| site.class_of(name).is_some());
+    let mut vms = site.vms(Deadline::after(PATIENCE)).await?;
+    // A list in pages is no snapshot, and jobs are requeued on the strength of this.
+    for (name, _) in
+        before.iter().filter(|(name, node)| node.is_on() && site.class_of(name).is_some())
+    {
+        if !vms.contains_key(name) {
+            let vm = site.compute().instance(name, Deadline::after(PATIENCE)).await;
+            vms.extend(vm.explain(&format!("look up the VM {name}"))?.map(|vm| (name.clone(), vm)));
+        }
+    }
+    let mut nodes = nodes::read().await?;
+    let foreign = vms.values().filter(|vm| !site.owns(vm)).map(|vm| vm.name.clone()).collect();
+    vms.retain(|_, vm| site.owns(vm));
+    let strays = vms.keys().filter(|name| !nodes.contains_key(*name)).cloned().collect();
+    nodes.retain(|name, node| before.get(name) == Some(node) && site.class_of(name).is_some());
+    let seconds = |span: Duration| i64::try_from(span.as_secs());
+    Ok(Facts {
+        nodes,
+        vms,
+        foreign,
+        strays,
+        reserved,
+        now: Timestamp::now().as_second(),
+        resume_timeout_s: seconds(config::resume_timeout())?,
+        backoff_s: seconds(backoff)?,
+    })
+}
+
+async fn carry_out(site: &Site, facts: &Facts, action: &Action, names: &[String]) -> Result<()> {
+    let borrowed: Vec<_> = names.iter().map(String::as_str).collect();
+    match action {
+        Action::PowerDown { reason } => nodes::abandon(&borrowed, reason).await,
+        Action::Return => nodes::update(&borrowed, "RESUME", None).await,
+        Action::BackOff { reason } => nodes::update(&borrowed, "DOWN", Some(reason)).await,
+        Action::DeleteVm => {
+            let vms = names.iter().filter_map(|name| facts.vms.get(name)).collect();
+            let refused = delete_each(site, vms, Deadline::after(3 * PATIENCE)).await;
+            match refused.first() {
+                Some((name, error)) => Err(anyhow!("cannot delete {name}: {error}")),
+                None => leftovers::remove_variables(site, &names.iter().cloned().collect()).await,
+            }
+        }
+        Action::DeleteReservation => leftovers::remove_reservations(names.iter()).await,
+        Action::Suspect | Action::Report { .. } => Ok(()),
+    }
+}
+
+impl Pass {
+    pub fn has_failures(&self) -> bool {
+        self.actions.iter().any(|step| step.error.is_some())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.actions.is_empty()
+    }
+
+    pub fn log(&self) {
+        for Step { action, nodes, error } in &self.actions {
+            let nodes = brief(nodes);
+            let what = match action {
+                Action::PowerDown { reason } => {
+                    format!("requeue its jobs and power it down ({reason})")
+                }
+                Action::Return => "return it to idle~".into(),
+                Action::BackOff { reason } => format!("keep it down ({reason})"),
+                Action::Suspect => {
+                    "delete its VM if the next pass also finds it powered down".into()
+                }
+                Action::DeleteVm => "delete its VM, which Slurm holds powered down".into(),
+                Action::DeleteReservation => "delete the reservation of its last VM".into(),
+                Action::Report { reason } => {
+                    tracing::warn!("{nodes}: its VM is being billed, and is left alone: {reason}");
+                    continue;
+                }
+            };
+            match error {
+                Some(error) => tracing::error!("{nodes}: failed to {what}: {error}"),
+                None if self.dry_run => tracing::info!("{nodes}: would {what}"),
+                None => tracing::info!("{nodes}: {what}"),
+            }
+        }
+    }
+}

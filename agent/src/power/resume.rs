@@ -1,0 +1,77 @@
+//! `power resume`: makes the VMs of nodes, or gives the nodes back to Slurm with the reason.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use serde_json::Value;
+
+use super::creation::Creation;
+use super::give_back::give_back;
+use super::properties::Order;
+use super::{Outcomes, config, software};
+use crate::gce::Deadline;
+use crate::gce::compute::Compute;
+use crate::model::settings::elastic::NodeDefaults;
+use crate::steps::elastic::{PATIENCE, Site};
+
+pub async fn resume(hostlist: &str) -> Result<Outcomes> {
+    let names = super::expand(hostlist)?;
+    // Slurm ends this program at ResumeTimeout, and the reason must reach it before that.
+    let end = Deadline::after(config::resume_timeout().mul_f32(0.9).max(Duration::from_secs(1)));
+    let mut outcomes = Outcomes::default();
+    match create_all(&names, end, &mut outcomes).await {
+        Ok(()) => Ok(outcomes),
+        Err(error) => {
+            give_back(names.into_iter().collect(), &format!("{error:#}"), &mut outcomes).await;
+            Err(error)
+        }
+    }
+}
+
+/// Fails only before any node has been dealt with.
+async fn create_all(
+    names: &BTreeSet<String>,
+    end: Deadline,
+    outcomes: &mut Outcomes,
+) -> Result<()> {
+    let site = &Site::load(PATIENCE.min(end.remaining())).await?;
+    let defaults = &NodeDefaults::check(&site.settings, &site.this_vm, &site.place)?;
+    let deadline = Deadline::after(PATIENCE.min(end.remaining())).if_throttled(end.remaining());
+    let software =
+        software::attachment(site, &defaults.software, names.len(), deadline, outcomes).await?;
+    let request = &format!("{:016x}", fastrand::u64(..));
+    let order =
+        Order { cluster: &site.cluster, project: &site.place.project, request, defaults, software };
+
+    let mut classes: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for name in names {
+        classes.entry(site.class_of(name)).or_default().push(name.clone());
+    }
+    let properties = |class: Option<&str>| match class {
+        Some(class) => order.properties(class, &config::class(class)?),
+        None => anyhow::bail!("its name is not {}-node-<class>-<n>, in lower case", site.cluster),
+    };
+    let classes: Vec<(Result<Value>, _)> =
+        classes.into_iter().map(|(class, names)| (properties(class), names)).collect();
+
+    // Slurm sets this variable, and asks once for each power-up.
+    let replaces_running = env::var_os("SLURM_RESUME_FILE").is_some();
+    let batches = classes.iter().flat_map(|(properties, names)| {
+        names.chunks(Compute::MAX_BULK).map(move |names| async move {
+            let mut outcomes = Outcomes::default();
+            match properties {
+                Ok(properties) => {
+                    let creation = Creation { site, properties, request, replaces_running, end };
+                    creation.run(names.to_vec(), &mut outcomes).await;
+                }
+                Err(error) => give_back(names.to_vec(), &format!("{error:#}"), &mut outcomes).await,
+            }
+            outcomes
+        })
+    });
+    join_all(batches).await.into_iter().for_each(|batch| outcomes.merge(batch));
+    Ok(())
+}
