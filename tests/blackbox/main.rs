@@ -1,0 +1,16 @@
+//! Runs the real binary against the emulator, over loopback.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "these are tests")]
+
+mod archives;
+mod boot;
+mod bundles;
+mod metadata;
+mod mounts;
+mod packing;
+mod probe;
+mod roles;
+mod settings;
+mod signals;
+mod status;
+mod support;

@@ -1,0 +1,52 @@
+//! `status`.
+
+use gce_emulator::{Effect, Fault};
+
+use crate::support::*;
+
+#[test]
+fn before_a_boot_there_is_nothing_to_show() {
+    let node = Node::compute();
+    node.run("status").fails(1, "has not run");
+    node.run("status --wait --timeout 100ms").fails(69, "timed out");
+    node.write("run/mill-agent/status.json", "{");
+    node.run("status").fails(1, "not a boot report");
+}
+
+#[test]
+fn it_fits_a_screen_and_follows_the_config() {
+    let node = Node::compute();
+    node.run("boot").succeeds();
+    node.publish_conf("r2\x1b[2J", &slurm_conf(""));
+    node.run("slurmconf").succeeds();
+    let text = node.run("status").succeeds().stdout;
+    for part in
+        ["(compute, cluster qw): ready", "revision r2\\u{1b}", "/mill from qw-filer:", "hardware"]
+    {
+        has(&text, part);
+    }
+    assert!(text.lines().count() <= 24, "{text}");
+}
+
+#[test]
+fn waiting_ends_as_the_boot_does() {
+    let node = Node::compute();
+    let waiting = node.spawn("status --wait");
+    node.run("boot").succeeds();
+    waiting.finish().succeeds();
+
+    node.publish_conf("r2", &slurm_conf("RealMemory=99999"));
+    node.run("boot").fails(1, "Low RealMemory");
+    node.run("status --wait").fails(1, "fix in slurm.conf: NodeName=");
+}
+
+#[test]
+fn an_agent_that_died_is_noticed() {
+    let node = Node::compute();
+    node.gce.add_fault(Fault::on("recursive=true", Effect::Stall));
+    let boot = node.spawn("boot");
+    node.wait_until("the boot began", || node.report()["steps"][0]["state"] == "running");
+    let waiting = node.spawn("status --wait");
+    drop(boot);
+    waiting.finish().fails(1, "the agent died while starting: metadata");
+}
