@@ -53,6 +53,18 @@ fn a_gpu_without_a_driver_is_unfit_and_no_line_mends_it() {
 }
 
 #[test]
+fn a_gpu_without_a_driver_is_never_offered() {
+    let hardware = json!({
+        "format": 1, "memory_mib": 16041, "cpus": 4, "sockets": 1, "cores_per_socket": 2,
+        "threads_per_core": 2, "gpus": [{"pci_id": "10de:1eb8"}],
+    });
+    let report = Cluster::n1("").with("hardware", hardware.to_string()).check("n1");
+    assert_eq!(report.findings(), ["warning gpu-unused"]);
+    let line = format!("NodeName=n1 {C2_KEYS}");
+    assert_eq!(report.0["suggestion"], json!({"slurm_conf": line, "gres_conf": null}));
+}
+
+#[test]
 fn each_mismatch_is_one_warning() {
     let cases = [
         (Cluster::n1("Gres=cuda:p100:1").with_gpus("gpu:tesla_t4:1"), "gpu-model", "tesla_t4"),

@@ -69,7 +69,8 @@ fn names_are_compared_across_lines_and_files() {
 #[test]
 fn a_config_of_2020_gets_each_change_that_it_needs() {
     let lines = "FastSchedule=1\nSelectType=select/cons_res\nCommunicationParameters=NoAddrCache\n\
-                 RoutePlugin=route/default\nPrivateData=cloud\nResumeProgram=$SBIN/resume.sh";
+                 RoutePlugin=route/default\nPrivateData=cloud\nResumeProgram=$SBIN/resume.sh\n\
+                 UnkillableStepTimeout=15";
     let cluster = Cluster::new(lines).with("cgroup.conf", "CgroupAutomount=no\nTaskAffinity=no\n");
     cluster
         .lint("24.11")
@@ -78,6 +79,7 @@ fn a_config_of_2020_gets_each_change_that_it_needs() {
         .has("option-obsolete", "slurm.conf:6", "NoAddrCache")
         .has("option-obsolete", "slurm.conf:7", "RoutePlugin")
         .has("option-obsolete", "slurm.conf:8", "PrivateData")
+        .has("timeout-too-short", "slurm.conf:10", "at least 50")
         .has("placeholder", "slurm.conf:9", "$SBIN")
         .has("option-obsolete", "cgroup.conf:1", "CgroupAutomount")
         .has("option-dropped", "cgroup.conf:2", "TaskAffinity");

@@ -35,9 +35,11 @@ fn a_host_is_found_by_its_host_name() {
 
 #[test]
 fn a_list_of_billions_is_searched_without_expanding_it() {
-    let cluster = Cluster::new(&format!("NodeName=a[1-9999]b[1-9999]c[0001-9999] {C2_KEYS}"));
-    assert_eq!(cluster.check("a9999b17c0042").slurm(), "accepts");
-    assert_eq!(cluster.check("a9999b17c42").slurm(), "will-not-start");
+    let lists = "n[1-9999]x[1-9999]y[1-9999] NodeHostname=a[1-9999]b[1-9999]c[0001-9999]";
+    let cluster = Cluster::new(&format!("NodeName={lists} {C2_KEYS}"));
+    let report = cluster.check("a9999b17c0042");
+    assert_eq!(report.0["node"], "n9999x17y42");
+    report.has("too-many-nodes", "slurm.conf:4", "65536");
 }
 
 #[test]
@@ -67,6 +69,12 @@ fn a_refused_line_gets_its_cause() {
         assert_eq!((report.slurm(), report.findings().len()), ("will-not-start", 1), "{line}");
         report.has(code, "slurm.conf:5", text);
     }
+}
+
+#[test]
+fn a_garbled_default_brings_no_advice_that_rests_on_it() {
+    let report = Cluster::new("NodeName=DEFAULT RealMemory=16G\nNodeName=n1 CPUs=4").check("n1");
+    assert_eq!(report.findings(), ["error bad-value"]);
 }
 
 #[test]

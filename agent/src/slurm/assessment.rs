@@ -31,7 +31,7 @@ pub fn assess(config: &Config, host_name: &str, machine: &Machine) -> Assessment
         }
         let own = [registration.remarks, advice::all(&node, machine)].concat();
         let is_garbled = node.line.record.is_garbled;
-        verdict.suggestion = suggestion::mend(&node, machine, is_garbled, &own);
+        verdict.suggestion = suggestion::mend(&node, machine, &own);
         verdict.node = node.name;
         // Advice on a line that was only partly read would mislead.
         remarks.extend(own.into_iter().filter(|_| !is_garbled));

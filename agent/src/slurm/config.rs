@@ -66,12 +66,14 @@ impl Config {
     }
 
     fn sort_in(&mut self, records: Vec<Record>) {
-        let (mut node_defaults, mut partition_defaults) = (None, None);
+        let (mut node_defaults, mut partition_defaults, mut is_garbled) = (None, None, false);
         for mut record in records {
             match record.head.key {
                 "NodeName" => {
                     record.defaults.clone_from(&node_defaults);
+                    record.is_garbled |= is_garbled;
                     if record.is_default() {
+                        is_garbled = record.is_garbled;
                         self.parser_problems.extend(take_addresses(&mut record));
                         node_defaults = Some(record.accumulated());
                         continue;
@@ -141,6 +143,12 @@ impl Config {
         let list = self.value(key)?;
         let start = list.to_ascii_lowercase().find(&option.to_ascii_lowercase())?;
         list.get(start + option.len()..)
+    }
+
+    pub(super) fn select_type(&self) -> &str {
+        let default =
+            if self.version < Version::V23_11 { "select/linear" } else { "select/cons_tres" };
+        self.value("SelectType").unwrap_or(default)
     }
 
     pub(super) fn gres_types(&self) -> impl Iterator<Item = &str> {

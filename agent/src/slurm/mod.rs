@@ -21,6 +21,7 @@ mod properties;
 mod remark;
 mod rules;
 mod shape;
+mod start;
 mod suggestion;
 mod syntax;
 mod version;

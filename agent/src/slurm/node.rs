@@ -2,6 +2,7 @@
 
 use super::hostlist::Hostlist;
 use super::shape::Shape;
+use super::start::Start;
 use super::syntax::{Entry, Record};
 use super::{Config, Remark, Version, gres};
 
@@ -129,7 +130,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_cloud(&self) -> bool {
-        self.line.is_cloud()
+        Start::of(self).is_cloud
     }
 
     /// The NVIDIA GPUs that its `Gres` promises, under whatever name.

@@ -6,7 +6,7 @@ pub mod memory;
 
 use super::gres::Declared;
 use super::node::Node;
-use super::rules::registration::held_by;
+use super::start::Start;
 use super::{Machine, Remark};
 
 pub fn all(node: &Node, machine: &Machine) -> Vec<Remark> {
@@ -15,7 +15,7 @@ pub fn all(node: &Node, machine: &Machine) -> Vec<Remark> {
     remarks.extend(cpus::replaced(node));
     remarks.extend(cpus::advise(node, machine));
     remarks.extend(memory::advise(node, machine));
-    remarks.extend(held_by(node).map(|line| {
+    remarks.extend(Start::of(node).held_by.map(|line| {
         let message = format!("this keeps {} out of service until someone resumes it", node.name);
         line.blame(&["State"]).note("out-of-service", message)
     }));

@@ -104,7 +104,8 @@ fn take<'a>(declared: Declared<'a>, mut offered: Vec<Supply<'a>>) -> Resource<'a
                 supply.files.truncate(usize::try_from(wanted).unwrap_or(usize::MAX));
             }
             wanted -= supply.count;
-            supplied.push(supply);
+            // slurmd takes a name in any case, and the controller drops what isn't spelled its way.
+            supplied.extend((supply.name == declared.name).then_some(supply));
         }
         invented.extend((wanted > 0).then_some((kind, wanted)));
     }

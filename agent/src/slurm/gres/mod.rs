@@ -5,6 +5,7 @@ mod declared;
 mod flags;
 pub mod gpus;
 mod merge;
+mod restricted;
 mod supply;
 mod validate;
 

@@ -1,7 +1,7 @@
 //! The lines of gres.conf that apply to one node.
 
 use super::flags::Previous;
-use super::is_shared;
+use super::{cores, is_shared};
 use crate::slurm::hostlist::Hostlist;
 use crate::slurm::node::{Node, hostlist};
 use crate::slurm::syntax::number::gres_count;
@@ -137,6 +137,12 @@ impl<'a> Supply<'a> {
             is_multiple: multiple.is_some(),
             is_count_only: false,
         })
+    }
+
+    /// The controller reads a cloud node's lines itself, and exits if `Cores` exceeds its CPUs.
+    pub fn exceeds(&self, cpus: u64) -> Option<Remark> {
+        let entry = self.cores().filter(|entry| cores::parse(entry.value(), cpus).is_none())?;
+        Some(entry.error("gres-cores", format!("the node has only {cpus} CPUs, numbered from 0")))
     }
 
     pub fn cores(&self) -> Option<&'a Entry> {

@@ -1,7 +1,6 @@
 //! What the controller holds against the GRES that a node reports.
 
-use std::collections::BTreeSet;
-
+use super::restricted::restricted_cores;
 use super::supply::Supply;
 use super::{Resource, cores, is_shared};
 use crate::slurm::node::Node;
@@ -24,7 +23,7 @@ pub fn objection(node: &Node, resources: &[Resource], shape: Shape) -> Option<Ob
         return first;
     }
     // Slurm lets the outcome of this step overwrite that of the steps before it.
-    let own = restricted_cores(node, resources, per_gpu)?;
+    let own = restricted_cores(node, resources, per_gpu, shape)?;
     let message = "RestrictedCoresPerGPU needs gpu lines in gres.conf, each with enough Cores";
     let reason = first.and_then(|first| first.reason).into_iter().chain([own]);
     Some(Objection {
@@ -38,8 +37,13 @@ fn about(node: &Node, resource: &Resource, shape: Shape) -> Option<Objection> {
     let reported = resource.reported();
     if reported < declared {
         let cause = match name {
-            "gpu" => "a gpu counts only if gres.conf gives it a File, and the Type that Gres names",
-            _ => "its lines in gres.conf must name the gpu files, with a Count that divides evenly",
+            "gpu" => {
+                "one counts only if gres.conf has Name=gpu with its File, and any Type that Gres names"
+            }
+            "mps" | "shard" => {
+                "its lines in gres.conf must name the gpu files, with an even share each"
+            }
+            _ => "gres.conf spells its name in another case",
         };
         let message = format!("slurmd will report {reported} of {declared} {name}: {cause}");
         return Some(Objection {
@@ -66,12 +70,12 @@ fn about(node: &Node, resource: &Resource, shape: Shape) -> Option<Objection> {
     }
 }
 
-fn has_topology(resource: &Resource) -> bool {
+pub(super) fn has_topology(resource: &Resource) -> bool {
     let mut lines = resource.supplied.iter();
     lines.any(|line| !line.files.is_empty() && (line.kind.is_some() || line.cores().is_some()))
 }
 
-fn bad_cores(node: &Node, supply: &Supply, shape: Shape) -> Option<Objection> {
+pub(super) fn bad_cores(node: &Node, supply: &Supply, shape: Shape) -> Option<Objection> {
     let entry = supply.cores()?;
     let Some(cores) = cores::parse(entry.value(), shape.cores()) else {
         let message = format!("the node has {} cores, numbered from 0", shape.cores());
@@ -135,35 +139,4 @@ fn bad_type(node: &Node, resource: &Resource) -> Option<Objection> {
     let message = format!("slurm.conf spells the type {kind} in another case; make them the same");
     let remark = supply.line.record.blame(&["Type"]).error("gres-type", message);
     Some(Objection { reason: Some(reason), remark })
-}
-
-fn restricted_cores(node: &Node, resources: &[Resource], per_gpu: u64) -> Option<String> {
-    let (start, name) = (format!("RestrictedCoresPerGPU={per_gpu}"), &node.name);
-    if !node.config.gres_types().any(|name| name == "gpu") {
-        return Some(format!("{start} but no gpus on node {name}"));
-    }
-    let Some(gpu) = resources.iter().find(|r| r.declared.name == "gpu" && has_topology(r)) else {
-        return Some(format!("{start} but the gpus given don't have any topology on node {name}."));
-    };
-    let mut taken = BTreeSet::new();
-    gpu.supplied.iter().enumerate().find_map(|(index, supply)| {
-        let cores = cores::parse(supply.cores()?.value(), node.line.shape().cores())?;
-        let wanted = usize::try_from(per_gpu.saturating_mul(supply.count)).ok()?;
-        let got = cores.into_iter().filter(|&core| taken.insert(core)).take(wanted).count();
-        (got < wanted).then(|| {
-            format!(
-                "RestrictedCoresPerGPU: We can't restrict {per_gpu} core(s) per gpu. GPU {}({index}) \
-                 doesn't have access to that many unique cores ({got}).",
-                supply.kind.unwrap_or("(null)")
-            )
-        })
-    })
-}
-
-impl Supply<'_> {
-    /// The controller reads a cloud node's lines itself, and exits if `Cores` exceeds its CPUs.
-    pub fn exceeds(&self, cpus: u64) -> Option<Remark> {
-        let entry = self.cores().filter(|entry| cores::parse(entry.value(), cpus).is_none())?;
-        Some(entry.error("gres-cores", format!("the node has only {cpus} CPUs, numbered from 0")))
-    }
 }

@@ -11,7 +11,7 @@ use super::assessment::tidy;
 use super::gclass::{NodeClass, class_of};
 use super::gres::{self, Supplies};
 use super::node::Node;
-use super::rules::{obsolete, startup};
+use super::rules::{cloud_gres, obsolete};
 use super::{Config, Files, Remark, advice};
 use crate::model::finding::{Finding, Severity};
 
@@ -39,7 +39,7 @@ pub fn lint(config: &Config, files: Files) -> Vec<Remark> {
             remarks.extend(class.iter().flat_map(|class| class::compare(&node, class)));
         }
     }
-    remarks.extend(startup::gres_samples(config).filter_map(|node| gres_on_any_machine(&node)));
+    remarks.extend(cloud_gres::samples(config).filter_map(|node| gres_on_any_machine(&node)));
     remarks.extend(config.gres_lines.iter().filter_map(|line| {
         let is_enabled =
             |name: &&str| config.gres_types().any(|known| known.eq_ignore_ascii_case(name));

@@ -1,5 +1,8 @@
 //! What Slurm does with a config: at parsing, as the daemons start, and as a node registers.
 
+pub mod cloud_gres;
+mod combinations;
+mod names;
 pub mod obsolete;
 pub mod registration;
 pub mod settings;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::model::finding::{Finding, Severity};
-use crate::slurm::syntax::Entry;
+use crate::slurm::syntax::{Entry, number};
 use crate::slurm::{Config, Remark, Version};
 
 use Severity::{Note, Warning};
@@ -52,7 +52,20 @@ pub fn find(config: &Config) -> Vec<Remark> {
             remarks.push(entry.warning("repeated-key", message));
         }
     }
+    remarks.extend(short_unkillable_timeout(config));
     remarks
+}
+
+fn short_unkillable_timeout(config: &Config) -> Option<Remark> {
+    let seconds = |text| number::unsigned(text, u16::MAX.into());
+    let least = 5 * config.value("MessageTimeout").and_then(seconds).unwrap_or(10);
+    let entry =
+        config.entry("UnkillableStepTimeout").filter(|_| config.version() >= Version::V24_11)?;
+    let message = format!(
+        "Slurm {} wants at least {least}, five times MessageTimeout, or nodes may go down after a kill",
+        config.version()
+    );
+    (seconds(entry.value())? < least).then(|| entry.warning("timeout-too-short", message))
 }
 
 fn obsolete(entry: &Entry, version: Version) -> Option<Remark> {

@@ -2,11 +2,11 @@
 
 use crate::model::verdict::Outcome;
 use crate::slurm::gres::{self, Supplies};
-use crate::slurm::node::{Node, starts_like};
-use crate::slurm::partition::{is_all, lenient};
+use crate::slurm::node::Node;
 use crate::slurm::shape::{self, Shape};
+use crate::slurm::start::Start;
+use crate::slurm::syntax::Entry;
 use crate::slurm::syntax::number::leading_float;
-use crate::slurm::syntax::{Entry, Record};
 use crate::slurm::{Machine, Remark, Version};
 
 #[derive(Debug, Default)]
@@ -31,10 +31,16 @@ impl Registration {
             this.memory(node, machine);
             this.tmp_disk(node, machine);
         }
-        // 22.05 keeps the Reason of a node that is out of service already.
-        if let Some(held) = held_by(node).filter(|_| node.config.version() < Version::V23_02) {
-            let default = (held.head.key == "DownNodes").then_some("Set in slurm.conf");
-            this.reasons = held.value("Reason").or(default).into_iter().map(String::from).collect();
+        // A Reason in the config stands. But 24.11 replaces it on a node that is out of service,
+        // and 22.05 on a cloud node.
+        let start = Start::of(node);
+        let is_old = node.config.version() < Version::V23_02;
+        let stands = match start.held_by {
+            Some(_) => is_old,
+            None => start.reason.is_some() && !(is_old && start.is_cloud),
+        };
+        if stands {
+            this.reasons = start.reason.into_iter().map(String::from).collect();
         }
         this
     }
@@ -183,8 +189,7 @@ pub fn tmp_path(node: &Node) -> String {
 fn reported_shape(node: &Node, machine: &Machine) -> Shape {
     let (declared, real) = (node.line.shape(), Shape::of(machine.hardware));
     let is_flat = declared.sockets == real.cpus && declared.threads() == real.cpus;
-    let counts_cores =
-        node.config.value("SelectType").is_none_or(|select| select.contains("cons_"));
+    let counts_cores = node.config.select_type().contains("cons_");
     if has_overrides(node) || is_flat {
         declared
     } else if real.cpus < declared.cpus {
@@ -194,13 +199,4 @@ fn reported_shape(node: &Node, machine: &Machine) -> Shape {
     } else {
         declared
     }
-}
-
-/// The line that starts `node` out of service.
-pub fn held_by<'a>(node: &Node<'a>) -> Option<&'a Record> {
-    let is_out = |state: &str| ["DOWN", "DRAIN", "FAIL"].iter().any(|out| starts_like(state, out));
-    let names_it = |list: &str| is_all(list) || lenient(node.config, list).contains(&node.name);
-    let mut down = node.config.down_nodes.iter().rev();
-    down.find(|line| names_it(line.head.value()) && line.value("State").is_none_or(is_out))
-        .or_else(|| node.line.value("State").is_some_and(is_out).then_some(&node.line.record))
 }

@@ -1,8 +1,9 @@
 //! Values that are well-formed, and that every Slurm program still refuses.
 
-use super::firm_if_known;
+use super::{combinations, firm_if_known};
 use crate::model::finding::Finding;
 use crate::model::spelling::nearest;
+use crate::slurm::node::starts_like;
 use crate::slurm::syntax::{Entry, number};
 use crate::slurm::{Config, Remark, Version};
 
@@ -46,6 +47,15 @@ const VOCABULARIES: &[(&str, &str, &str, &str)] = &[
         "OTHER_CONS_RES OTHER_CONS_TRES",
         "ENFORCE_BINDING_GRES LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ ONE_TASK_PER_SHARING_GRES",
     ),
+    ("EnforcePartLimits", "ALL ANY NO YES 0 1 down false true up", "", ""),
+    ("PreemptMode", "CANCEL CLUSTER GANG OFF ON REQUEUE SUSPEND WITHIN", "", "PRIORITY"),
+    (
+        "TaskPluginParam",
+        "Cores None SlurmdOffSpec Sockets Threads Verbose autobind=cores autobind=none \
+         autobind=sockets autobind=threads",
+        "",
+        "OOMKillStep",
+    ),
     ("SlurmctldDebug", LOG_LEVELS, "", ""),
     ("SlurmctldSyslogDebug", LOG_LEVELS, "", ""),
     ("SlurmdDebug", LOG_LEVELS, "", ""),
@@ -74,11 +84,11 @@ pub fn refused(config: &Config) -> Vec<Remark> {
         let words: Vec<_> = [*always, old, new].iter().flat_map(|s| s.split_whitespace()).collect();
         remarks.extend(unknown_word(entry, &words, version));
     }
-    remarks.extend(config.entry("SelectTypeParameters").and_then(clashing_resources));
+    remarks.extend(combinations::broken(config, combinations::BY_PARSER));
     remarks.extend(config.partitions.iter().filter_map(|partition| {
         let state = partition.record.entry("State")?;
         let states = ["UP", "DOWN", "DRAIN", "INACTIVE"];
-        let is_known = states.iter().any(|s| crate::slurm::node::starts_like(state.value(), s));
+        let is_known = states.iter().any(|s| starts_like(state.value(), s));
         let message = "a partition's State is UP, DOWN, DRAIN or INACTIVE";
         (!is_known).then(|| state.error("bad-value", message))
     }));
@@ -99,20 +109,6 @@ fn unknown_word(entry: &Entry, words: &[&str], version: Version) -> Option<Remar
     let (key, nearest) = (entry.key, nearest(word, words.iter().copied())?);
     let message = format!("Slurm {version} has no `{word}` for {key}; the nearest is {nearest}");
     Some(firm_if_known(entry.error("bad-value", message), version))
-}
-
-fn clashing_resources(entry: &Entry) -> Option<Remark> {
-    let list = entry.value().to_ascii_lowercase();
-    let units = ["cr_cpu", "cr_core", "cr_socket", "cr_memory"];
-    let is_unit = |word: &&str| units.contains(word) || word.ends_with("_memory");
-    let message = if list.split(',').filter(is_unit).count() > 1 {
-        "name one consumable resource; for cores and memory that is CR_Core_Memory"
-    } else if list.contains("cr_cpu") && list.contains("cr_one_task_per_core") {
-        "CR_ONE_TASK_PER_CORE can't go with CR_CPU; use CR_Core"
-    } else {
-        return None;
-    };
-    Some(entry.error("bad-value", message))
 }
 
 fn missing(config: &Config) -> impl Iterator<Item = Remark> {

@@ -16,7 +16,11 @@ pub struct Mended {
 }
 
 pub fn mend(node: &Node, machine: &Machine) -> Mended {
-    let real = &machine.hardware.gpus;
+    // A GPU without a driver has no file to name. It stays only if the line counts on it already.
+    let mut real = machine.hardware.gpus.clone();
+    if real.iter().filter(|gpu| gpu.is_usable()).count() as u64 >= node.declared_gpus() {
+        real.retain(Gpu::is_usable);
+    }
     let mut promised = gpus::all(node);
     let enabled = |name: &str| node.config.gres_types().any(|known| known == name);
     if promised.is_empty() {
@@ -34,7 +38,7 @@ pub fn mend(node: &Node, machine: &Machine) -> Mended {
         // Other names work as plain counts, and stay so unless they already had files.
         let needs_files = name == "gpu"
             || applicable().any(|line| line.name() == Some(name) && line.file_entry().is_some());
-        for (kind, files) in by_type(gres, real) {
+        for (kind, files) in by_type(gres, &real) {
             let (infix, key) =
                 kind.map(|k| (format!(":{k}"), format!(" Type={k}"))).unwrap_or_default();
             items.push(format!("{name}{infix}:{}", files.len()));
@@ -50,7 +54,7 @@ pub fn mend(node: &Node, machine: &Machine) -> Mended {
         }
     }
 
-    let is_sound = is_sound(node, machine);
+    let is_sound = !has_refused_line(node) && is_sound(node, machine);
     let is_other =
         |line: &&GresLine| line.name().is_some_and(|name| !is_gpu(name) && !is_shared(name));
     let value = items.join(",");
@@ -69,6 +73,16 @@ pub fn mend(node: &Node, machine: &Machine) -> Mended {
         lines.push(format!("# No line for {nodes}"));
     }
     Mended { value: (!is_same).then_some(value), lines: needs_lines.then(|| lines.join("\n")) }
+}
+
+/// Whether the daemons trip over a line of gres.conf that applies to `node`.
+pub fn has_refused_line(node: &Node) -> bool {
+    let errors = || node.config.daemon_problems().iter().filter(|problem| problem.is_error());
+    let mut lines = node.config.gres_lines.iter().filter(|line| line.name().is_some());
+    errors().next().is_some()
+        && lines.any(|line| {
+            line.applies_to(&node.name) && errors().any(|e| line.record.head.shares_line(e))
+        })
 }
 
 /// Whether gres.conf, as it is, gets this node past Slurm.

@@ -12,7 +12,7 @@ use crate::model::finding::Severity;
 use crate::model::verdict::Suggestion;
 
 /// Rewrites the line of `node`, if anything in `remarks` calls for it.
-pub fn mend(node: &Node, machine: &Machine, is_garbled: bool, remarks: &[Remark]) -> Suggestion {
+pub fn mend(node: &Node, machine: &Machine, remarks: &[Remark]) -> Suggestion {
     let has = |code: &str| remarks.iter().any(|remark| remark.code == code);
     // No line supplies a driver, or adds to GresTypes.
     let is_beyond_us = |code: &str| {
@@ -21,14 +21,15 @@ pub fn mend(node: &Node, machine: &Machine, is_garbled: bool, remarks: &[Remark]
     };
     let mut faults =
         remarks.iter().filter(|r| r.severity != Severity::Note && !is_beyond_us(&r.code));
-    if !is_garbled && faults.clone().next().is_none() {
+    let is_refused = gres::has_refused_line(node);
+    if !is_refused && !node.line.record.is_garbled && faults.clone().next().is_none() {
         return Suggestion::default();
     }
-    let touches_gres = faults.any(|r| {
-        ["gpu-", "gres-", "device-"].iter().any(|p| r.code.starts_with(p))
-            || r.code.starts_with("bad-")
-    });
-    let gres = touches_gres.then(|| gres::mend(node, machine)).unwrap_or_default();
+    let is_about_gres = |fault: &Remark| {
+        ["gpu-", "gres-", "device-", "bad-"].iter().any(|start| fault.code.starts_with(start))
+    };
+    let touches_gres = is_refused || faults.any(is_about_gres);
+    let gres = if touches_gres { gres::mend(node, machine) } else { gres::Mended::default() };
 
     let record = &node.line.record;
     let mut words = vec![record.head.escaped()];

@@ -37,6 +37,12 @@ impl Entry {
         format!("{}:{}", self.line.source.name, self.line.number)
     }
 
+    pub fn shares_line(&self, finding: &Finding) -> bool {
+        let numbers = self.line.number..self.line.number + self.line.as_written().lines().count();
+        finding.file.as_ref() == Some(&self.line.source.name)
+            && finding.line.is_some_and(|n| numbers.contains(&n))
+    }
+
     pub fn mark(&self, finding: Finding) -> Remark {
         self.line.mark(self.pair.key.start..self.pair.end, finding)
     }
@@ -62,7 +68,7 @@ pub struct Record {
     pub own: Vec<Entry>,
     /// What the `DEFAULT` lines before it have set.
     pub defaults: Option<Arc<[Entry]>>,
-    /// Whether Slurm can't read some of the line.
+    /// Whether Slurm can't read some of the line, or of its defaults.
     pub is_garbled: bool,
 }
 

@@ -1,0 +1,64 @@
+"""What is asked, of Slurm and of the agent alike, and what comes back."""
+
+from dataclasses import dataclass, field, replace
+
+VERSIONS = ("22.05", "24.11")
+# Stands for the node's own line in the files of a case.
+NODE_LINE = "@NODE_LINE@"
+
+
+@dataclass(frozen=True)
+class Machine:
+    sockets: int
+    cores: int
+    threads: int
+    memory_mib: int
+    tmp_mib: int
+    gpus: int
+
+    @property
+    def cpus(self) -> int:
+        return self.sockets * self.cores * self.threads
+
+    def as_slurmd_prints_it(self) -> str:
+        gres = f" Gres=gpu:tesla_t4:{self.gpus}" if self.gpus else ""
+        return (
+            f"NodeName=any CPUs={self.cpus} Boards=1 SocketsPerBoard={self.sockets}"
+            f" CoresPerSocket={self.cores} ThreadsPerCore={self.threads}"
+            f" RealMemory={self.memory_mib} TmpDisk={self.tmp_mib}{gres}\nUpTime=0-00:01:00\n"
+        )
+
+
+@dataclass(frozen=True)
+class Case:
+    host: str
+    machine: Machine
+    templates: dict[str, str]
+    node_line: str
+    # The lines of gres.conf that apply to this node, and those that don't.
+    own_gres: list[str]
+    other_gres: list[str]
+    # Whether every fault is on lines that a suggestion replaces.
+    is_mendable: bool
+    twists: list[str] = field(default_factory=list)
+
+    def files(self) -> dict[str, str]:
+        files = {
+            name: text.replace(NODE_LINE, self.node_line) for name, text in self.templates.items()
+        }
+        if self.own_gres or self.other_gres:
+            files["gres.conf"] = "".join(f"{line}\n" for line in self.other_gres + self.own_gres)
+        return files
+
+    def mended(self, slurm_conf: str, gres_conf: str | None) -> "Case":
+        own_gres = self.own_gres if gres_conf is None else gres_conf.splitlines()
+        return replace(self, node_line=slurm_conf, own_gres=own_gres)
+
+
+@dataclass(frozen=True)
+class Answer:
+    slurm: str
+    reason: str | None = None
+    # The NodeName that the host registered as.
+    node: str | None = None
+    log: str = field(default="", compare=False)

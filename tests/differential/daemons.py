@@ -1,0 +1,149 @@
+"""Runs real slurmctld and slurmd on pretended hardware. The caller provides fresh namespaces."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import socket
+import stat
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from case import Answer, Case
+
+PATIENCE_S = 60
+NVIDIA_MAJOR = 195
+
+
+def sh(*words: str | Path) -> None:
+    subprocess.run(words, check=True)
+
+
+def bring_up_loopback() -> None:
+    sh("ip", "link", "set", "lo", "up")
+    # getaddrinfo wants some address besides 127.0.0.1 before the daemons can bind.
+    sh("ip", "addr", "add", "127.0.0.2/8", "dev", "lo")
+
+
+class Slurm:
+    """One version, in a scratch overlay on its root file system."""
+
+    def __init__(self, cache: Path, version: str, scratch: Path) -> None:
+        self.version = version
+        self.root, upper, work = (scratch / version / name for name in ("root", "upper", "work"))
+        for folder in (self.root, upper, work):
+            folder.mkdir(parents=True)
+        layers = f"lowerdir={cache / version},upperdir={upper},workdir={work}"
+        sh("mount", "-t", "overlay", "root", "-o", layers, self.root)
+        sh("mount", "-t", "proc", "proc", self.root / "proc")
+        sh("mount", "-t", "sysfs", "-o", "ro", "sysfs", self.root / "sys")
+        sh("mount", "-t", "tmpfs", "tmp", self.root / "tmp")
+        shutil.copy(cache / "pretend.so", self.root)
+        (self.root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\n")
+        (self.root / "etc/group").write_text("root:x:0:\n")
+        (self.root / "etc/nsswitch.conf").write_text("hosts: files\npasswd: files\ngroup: files\n")
+
+    def ask(self, case: Case) -> Answer:
+        self._install(case)
+        machine = case.machine
+        hardware = {
+            "HWLOC_SYNTHETIC": f"package:{machine.sockets} core:{machine.cores}"
+            f" pu:{machine.threads}",
+            "PRETEND_MEMORY_MIB": str(machine.memory_mib),
+        }
+        with self._daemon(["slurmctld", "-D", "-i"], {}) as controller:
+            for _ in self._moments():
+                if controller.poll() is not None:
+                    return self._died("slurmctld")
+                if "Running as primary controller" in self._log("slurmctld"):
+                    break
+            with self._daemon(["slurmd", "-D"], hardware) as slurmd:
+                for _ in self._moments():
+                    for name, daemon in (("slurmctld", controller), ("slurmd", slurmd)):
+                        if daemon.poll() is not None:
+                            return self._died(name)
+                    if "slurmd started on" in self._log("slurmd") and (found := self._registered()):
+                        return found
+        raise AssertionError("_moments ends by raising")
+
+    def _install(self, case: Case) -> None:
+        for name in ("etc/slurm", "var/spool/ctl", "var/spool/d"):
+            shutil.rmtree(self.root / name, ignore_errors=True)
+            (self.root / name).mkdir(parents=True)
+        files = case.files()
+        plugin = "cgroup/v1" if self.version == "22.05" else "disabled"
+        files["cgroup.conf"] = f"CgroupPlugin={plugin}\n" + files.get("cgroup.conf", "")
+        write_files(self.root / "etc/slurm", files)
+
+        socket.sethostname(case.host)
+        (self.root / "etc/hosts").write_text(f"127.0.0.1 localhost {case.host}\n")
+        sh("mount", "-o", f"remount,size={case.machine.tmp_mib}m", self.root / "tmp")
+        for device in (self.root / "dev").glob("nvidia*"):
+            device.unlink()
+        for minor in range(case.machine.gpus):
+            os.mknod(self.root / f"dev/nvidia{minor}", stat.S_IFCHR, os.makedev(NVIDIA_MAJOR, minor))
+
+    @contextlib.contextmanager
+    def _daemon(self, words: list[str], env: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
+        with (self.root / f"{words[0]}.log").open("wb") as log:
+            daemon = subprocess.Popen(
+                ["/usr/sbin/" + words[0], *words[1:]],
+                env={"LD_PRELOAD": "/pretend.so", **env},
+                preexec_fn=self._enter,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        try:
+            yield daemon
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(daemon.pid, signal.SIGKILL)
+            daemon.wait()
+            # This process is the namespace's init, so the daemon's orphans end up here.
+            with contextlib.suppress(ChildProcessError):
+                while True:
+                    os.waitpid(-daemon.pid, 0)
+
+    def _enter(self) -> None:
+        os.chroot(self.root)
+        os.chdir("/")
+
+    def _moments(self) -> Iterator[None]:
+        start = time.monotonic()
+        while (waited := time.monotonic() - start) < PATIENCE_S:
+            time.sleep(0.01 + waited / 10)
+            yield
+        raise TimeoutError(f"Slurm gave no answer:\n{self._log('slurmctld')}{self._log('slurmd')}")
+
+    def _log(self, name: str) -> str:
+        return (self.root / f"{name}.log").read_text(errors="replace")
+
+    def _died(self, name: str) -> Answer:
+        lines = [line for line in self._log(name).splitlines() if re.search("error|fatal", line)]
+        return Answer("will-not-start", log="\n".join(lines[-4:]))
+
+    def _registered(self) -> Answer | None:
+        shown = subprocess.run(
+            ["/usr/bin/scontrol", "--all", "--future", "show", "node"],
+            preexec_fn=self._enter,
+            capture_output=True,
+            text=True,
+        )
+        for record in shown.stdout.split("\n\n"):
+            if name := re.match(r"NodeName=(\S+).*SlurmdStartTime=\d", record, re.DOTALL):
+                if "INVALID_REG" not in record:
+                    return Answer("accepts", node=name[1])
+                reason = re.search(r"Reason=(.*?)( \[\w+@[^]]*\])?$", record, re.MULTILINE)
+                return Answer("drains", reason[1] if reason else None, name[1])
+        return None
+
+
+def write_files(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())

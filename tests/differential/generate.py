@@ -1,0 +1,25 @@
+"""Case number N of a seed. The first round has one twist each, and so reaches every Reason."""
+
+from random import Random
+
+import draft
+import file_twists
+import gres_twists
+import node_twists
+from case import Case
+
+TWISTS = [*node_twists.TWISTS, *gres_twists.TWISTS, *file_twists.TWISTS]
+FIRST_ROUND = len(TWISTS)
+
+
+def generate(seed: int, number: int) -> Case:
+    rng = Random(f"{seed}/{number}")
+    twists = [TWISTS[number % FIRST_ROUND]]
+    if number >= FIRST_ROUND:
+        twists += rng.sample(node_twists.TWISTS, rng.choice([0, 1, 1, 2]))
+    # Names come first, because gres.conf refers to them.
+    twists.sort(key=lambda twist: twist is not node_twists.host_names)
+    config = draft.correct(rng)
+    for twist in twists:
+        twist(config)
+    return draft.spell(config, [twist.__name__ for twist in twists])
