@@ -67,8 +67,8 @@ manage-gids=n
         text +=
             &line(DATA, &format!("rw,sync,mp,fsid=1,all_squash,anonuid={user},anongid={group}"));
         if self.shares_homes {
-            // Root makes a user's home at the first login.
-            text += &line(HOMES, "rw,sync,mp,fsid=2,no_root_squash");
+            // Root makes a user's home at the first login. A bare `mp` can't see a bind mount.
+            text += &line(HOMES, &format!("rw,sync,mp={DATA},fsid=2,no_root_squash"));
         }
         text
     }
