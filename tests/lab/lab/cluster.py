@@ -38,6 +38,8 @@ class Cluster:
         self.cloud.add_secret("munge-key", os.urandom(128))
         self.cloud.call("PUT", f"configs/{RUNTIME_CONFIG}")
         self.cloud.set_project_attribute("enable-guest-attributes", "TRUE")
+        # The agent gives an unnamed one 2 s, which an emulated CPU can overrun.
+        self.set("runtime-config", RUNTIME_CONFIG)
         self.set("munge-secret", "munge-key/versions/1")
         self.set("ssh-host-key-secret", "host-key")
         self.set("shared-home", "true")
