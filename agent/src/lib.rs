@@ -4,6 +4,7 @@
 //! `docs/architecture.md`.
 
 mod boot;
+mod bug_report;
 mod bundle;
 mod cli;
 mod demo;
@@ -15,5 +16,7 @@ mod power;
 mod slurm;
 mod smoke;
 mod steps;
+mod wait;
+mod watch;
 
 pub use cli::run;

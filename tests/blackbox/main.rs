@@ -14,3 +14,5 @@ mod settings;
 mod signals;
 mod status;
 mod support;
+mod wait;
+mod watch;

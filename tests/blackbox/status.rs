@@ -1,7 +1,8 @@
-//! `status`.
+//! `status`, the banner and `bug-report`.
 
 use gce_emulator::{Effect, Fault};
 
+use crate::archives::{bundle_of, file};
 use crate::support::*;
 
 #[test]
@@ -49,4 +50,47 @@ fn an_agent_that_died_is_noticed() {
     let waiting = node.spawn("status --wait");
     drop(boot);
     waiting.finish().fails(1, "the agent died while starting: metadata");
+}
+
+#[test]
+fn the_banner_asks_nobody() {
+    let node = Node::named("qw-login");
+    has(&node.run("banner").succeeds().stdout, "no need to log in again");
+    node.run("boot").succeeds();
+    node.gce.clear_requests();
+    let banner = node.run("banner").succeeds().stdout;
+    for part in
+        ["Cluster qw", "/mill is shared by all machines, from qw-filer", "A first job waits"]
+    {
+        has(&banner, part);
+    }
+    node.write(
+        "run/mill-agent/watch.json",
+        r#"{"controller_is_up": false, "servers_up": {"qw-filer": false}}"#,
+    );
+    let banner = node.run("banner").succeeds().stdout;
+    has(&banner, "its controller is off");
+    has(&banner, "qw-filer, which is down");
+    assert!(node.gce.requests().is_empty());
+}
+
+#[test]
+fn a_bug_report_holds_the_config_and_no_secret() {
+    let node = Node::compute();
+    let conf = slurm_conf("") + "AccountingStoragePass=hush\n";
+    let secrets =
+        ["slurm.key", "slurmdbd.conf", "hooks/compute.d/mount"].map(|name| file(name, "hush"));
+    node.publish(&bundle_of("r1", &[&[file("slurm.conf", &conf)], &secrets[..]].concat()));
+    node.vm.set_attribute("mill-node-metadata", "db=hush");
+    node.run("boot").succeeds();
+    let pack = || run(node.command("bug-report report.tgz").current_dir(node.scratch.path()));
+    pack().succeeds();
+    pack().fails(1, "File exists");
+
+    shell(node.scratch.path(), "tar xzf report.tgz");
+    let files = files_in(&node.scratch.path().join("mill-bug-report"));
+    has(&files["status.json"], "\"phase\": \"ready\"");
+    has(&files["slurm/slurm.conf"], "NodeName=qw-node-std-");
+    has(&files["left-out.txt"], "slurm.key");
+    assert!(!format!("{files:?}").contains("hush"), "{files:?}");
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::rc::Rc;
 use std::time::Duration;
 
 use gce_emulator::{Emulator, Vm, VmHandle};
@@ -39,7 +40,7 @@ pub fn agent() -> Command {
 
 pub struct Node {
     pub vm: VmHandle,
-    pub gce: Emulator,
+    pub gce: Rc<Emulator>,
     pub scratch: TempDir,
 }
 
@@ -54,11 +55,19 @@ impl Node {
 
     /// With revision `r1` published, an empty runtime config, and no limit on guest attributes.
     pub fn with(vm: Vm) -> Self {
-        let gce = Emulator::start();
+        let gce = Rc::new(Emulator::start());
         gce.configure(|options| options.guest_window_ms = 0);
         gce.add_config(CONFIG);
         let node = Self { vm: gce.add_vm(vm), gce, scratch: tempfile::tempdir().unwrap() };
         node.publish_conf("r1", &slurm_conf(""));
+        node.set_hardware(HARDWARE);
+        node
+    }
+
+    /// Another VM of the same cluster.
+    pub fn neighbour(&self, name: &str) -> Self {
+        let vm = self.gce.add_vm(Vm::new(name).attribute("cluster", "qw").with_guest_attributes());
+        let node = Self { vm, gce: self.gce.clone(), scratch: tempfile::tempdir().unwrap() };
         node.set_hardware(HARDWARE);
         node
     }

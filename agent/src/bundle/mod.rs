@@ -18,6 +18,7 @@ pub use pack::{METADATA_VALUE_LIMIT, pack};
 pub use tree::{LOCAL_KEYS, Tree};
 
 use crate::model::failure::Failure;
+use crate::model::outlook::Edition;
 
 /// The largest file that can hold a bundle within the limits.
 pub const MAX_PACKED_BYTES: u64 = 96 << 20;
@@ -38,6 +39,10 @@ impl Bundle {
     pub fn open(packed: &[u8]) -> Result<Self> {
         let (revision, archive) = envelope::open(packed).map_err(refused)?;
         Ok(Self::new(archive::read(&archive).map_err(refused)?, revision))
+    }
+
+    pub fn edition(&self) -> Edition {
+        Edition { revision: self.revision.clone(), digest: Some(self.digest.clone()) }
     }
 
     fn new(tree: Tree, revision: Option<String>) -> Self {

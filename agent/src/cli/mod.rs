@@ -1,6 +1,8 @@
 //! The command line: a file a command, arguments in, text or JSON out.
 
+mod banner;
 mod boot;
+mod bug_report;
 mod check;
 mod config;
 mod demo;
@@ -10,11 +12,14 @@ mod power;
 mod probe;
 mod remarks;
 mod shared;
+mod shutdown;
 mod signal;
 mod slurmconf;
 mod smoke_test;
 mod status;
 mod view;
+mod wait;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -54,6 +59,16 @@ enum Command {
     Probe(probe::Args),
     /// Show what Slurm will make of this node, and the line that fixes it
     Check(check::Args),
+    /// Stay resident, and act on preemption, maintenance, end of life and new config
+    Watch(watch::Args),
+    /// Withdraw readiness, and hand a preempted node back to Slurm; run as the VM stops
+    Shutdown(shutdown::Args),
+    /// Wait until other VMs of the cluster are ready
+    Wait(wait::Args),
+    /// Say in a few lines whether the cluster is ready; shown at login
+    Banner(banner::Args),
+    /// Pack the report, the journal and the config, without secrets
+    BugReport(bug_report::Args),
     /// Make, open and vet config bundles
     #[command(subcommand)]
     Config(config::Command),
@@ -84,6 +99,11 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Slurmconf(args) => slurmconf::run(args, output),
         Command::Signal(args) => signal::run(args, output),
         Command::Status(args) => status::run(args, output),
+        Command::Watch(args) => watch::run(args),
+        Command::Shutdown(args) => shutdown::run(args),
+        Command::Wait(args) => wait::run(args, output),
+        Command::Banner(args) => banner::run(args, output),
+        Command::BugReport(args) => bug_report::run(args, output),
         Command::Probe(args) => probe::run(args, output),
         Command::Check(args) => check::run(args, output),
         Command::Config(command) => config::run(command, output),

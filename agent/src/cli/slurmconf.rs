@@ -6,6 +6,7 @@ use super::output::Output;
 use super::shared::{CloudTimeout, RootArg, block_on};
 use crate::gce::Deadline;
 use crate::host::supervisor;
+use crate::steps::install::Ticket;
 use crate::steps::{cloud, refresh};
 
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let root = args.root.get();
     let cloud = cloud::locate(&root)?;
     let deadline = Deadline::after(args.cloud.timeout);
-    let installed = block_on(refresh::refresh(&cloud, &root, deadline))??;
+    let installed = block_on(refresh::refresh(Ticket::take(&root)?, &cloud, &root, deadline))??;
     supervisor::show_status(&installed.to_string());
     output.report(&installed, || format!("{installed}\n"))?;
     Ok(ExitCode::SUCCESS)

@@ -61,6 +61,7 @@ fn facts(report: &Report) -> String {
             format!("since {:.0} ({so_far}); gives up in {left}", waiting.since)
         }),
     );
+    add("time left", report.deadline.map(|end| format!("{}, until {end:.0}", between(now, end))));
     add("config", report.revision.as_ref().map(|revision| format!("revision {revision}")));
     add("hardware", report.hardware.as_ref().map(hardware));
     for mount in &report.mounts {

@@ -37,6 +37,14 @@ impl Metadata {
         document.into_vm().map_err(|why| anyhow!("cannot {what}: {why}"))
     }
 
+    /// Whether Google is taking this VM away.
+    pub async fn is_preempted(&self, deadline: Deadline) -> Result<bool, Error> {
+        let read = |limit| async move {
+            super::poll::flag(&self.send(Method::GET, "instance/preempted", None, limit).await?)
+        };
+        retry(deadline, read).await
+    }
+
     /// The server's clock, to the second.
     pub async fn clock(&self, limit: Duration) -> Option<jiff::Timestamp> {
         let reply = self.send(Method::GET, "instance/name", None, limit).await.ok()?;

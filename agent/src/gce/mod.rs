@@ -8,6 +8,7 @@ mod error;
 mod guest_attributes;
 mod http;
 mod metadata;
+pub mod poll;
 mod retry;
 pub mod runtime_config;
 pub mod secrets;

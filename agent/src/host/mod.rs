@@ -10,6 +10,7 @@ pub mod lock;
 pub mod logging;
 pub mod network;
 pub mod nfs;
+pub mod outlook_file;
 pub mod report_file;
 mod root;
 pub mod scontrol;

@@ -50,6 +50,13 @@ impl Drop for Staging {
     }
 }
 
+/// Has two folders trade places.
+pub fn trade(one: &Path, other: &Path) -> Result<()> {
+    exchange(one, other)
+        .and_then(|_| File::open(other.parent().unwrap_or(other))?.sync_all())
+        .with_context(|| format!("cannot swap {} with {}", one.display(), other.display()))
+}
+
 /// Moves `new` to `target`. If something was there, it is now at `new`, and the result is true.
 fn exchange(new: &Path, target: &Path) -> io::Result<bool> {
     match renameat2(AT_FDCWD, new, AT_FDCWD, target, RenameFlags::RENAME_EXCHANGE) {

@@ -66,6 +66,8 @@ pub struct Report {
     pub revision: Option<String>,
     /// A hash of the installed config's files, since two bundles may claim one revision.
     pub digest: Option<String>,
+    /// When Google will stop this VM, if it has such a time.
+    pub deadline: Option<Timestamp>,
     pub settings: RawSettings,
     pub mounts: Vec<Mount>,
     pub software: Option<Software>,

@@ -9,7 +9,7 @@ use super::text::{is_name, one_line};
 pub type Attributes = BTreeMap<String, String>;
 
 /// The names in it are checked, and safe in a URL or a file. The attributes are not.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Vm {
     pub name: String,
     pub project: String,

@@ -5,6 +5,7 @@
 
 mod advice;
 mod assessment;
+pub mod change;
 pub mod class_spec;
 mod config;
 pub mod gclass;

@@ -8,21 +8,22 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::task::spawn_blocking;
 
-use super::vet;
+use super::{judge, rollback, vet};
 use crate::bundle::{self, Bundle, LOCAL_KEYS, Published, REVISION_FILE};
 use crate::gce::{Cloud, Deadline, storage};
 use crate::host::accounts::Owner;
 use crate::host::swap::Staging;
 use crate::host::{Root, lock};
 use crate::model::failure::Failure;
+use crate::model::outlook::Edition;
 use crate::model::text::one_line;
 use crate::model::vm::Vm;
 
 pub const FOLDER: &str = "/etc/slurm";
 pub const SLURM_CONF: &str = "/etc/slurm/slurm.conf";
-const BACKUP: &str = "/etc/slurm.bak";
+pub const BACKUP: &str = "/etc/slurm.bak";
 const STAGING: &str = "/etc/.slurm.new";
-const LOCK_PATIENCE: Duration = Duration::from_secs(90);
+pub const LOCK_PATIENCE: Duration = Duration::from_secs(90);
 
 #[derive(Debug, serde::Serialize)]
 pub struct Installed {
@@ -53,12 +54,24 @@ impl std::fmt::Display for Installed {
 pub struct Ticket {
     lock: File,
     mark: [u8; 8],
+    busy_nodes: Vec<String>,
+    only: Option<Edition>,
 }
 
 impl Ticket {
     pub fn take(root: &Root) -> Result<Self> {
         let lock = lock::open(root, "install")?;
-        Ok(Self { mark: read_mark(&lock), lock })
+        Ok(Self { mark: read_mark(&lock), lock, busy_nodes: Vec::new(), only: None })
+    }
+
+    /// Refuses a config that drops one of these, since Slurm would kill its jobs.
+    pub fn keeping(self, busy_nodes: Vec<String>) -> Self {
+        Self { busy_nodes, ..self }
+    }
+
+    /// Refuses any other config, such as one that was published since this one was chosen.
+    pub fn only(self, only: Option<Edition>) -> Self {
+        Self { only, ..self }
     }
 
     pub async fn install(
@@ -74,11 +87,14 @@ impl Ticket {
             let deadline = Deadline::after(deadline.remaining().max(Duration::from_secs(5)));
             bundle = fetch(Some(cloud), &cloud.metadata.vm(deadline).await?, deadline).await?;
         }
+        if self.only.is_some_and(|only| !only.is(&bundle.edition())) {
+            bail!("revision {} has been published since", bundle.revision);
+        }
         self.lock
             .write_all_at(&fastrand::u64(..).to_ne_bytes(), 0)
             .context("cannot mark the lock")?;
-        let root = root.clone();
-        spawn_blocking(move || put_in_place(&bundle, &root)).await?
+        let (root, busy_nodes) = (root.clone(), self.busy_nodes);
+        spawn_blocking(move || put_in_place(&bundle, &root, &busy_nodes)).await?
     }
 }
 
@@ -115,10 +131,11 @@ pub async fn fetch(cloud: Option<&Cloud>, vm: &Vm, deadline: Deadline) -> Result
     spawn_blocking(move || Bundle::open(&packed)).await?
 }
 
-fn put_in_place(bundle: &Bundle, root: &Root) -> Result<Installed> {
+fn put_in_place(bundle: &Bundle, root: &Root, busy_nodes: &[String]) -> Result<Installed> {
     let target = root.path(FOLDER);
     let changed = !bundle::is_unpacked_at(bundle, &target);
     if changed {
+        rollback::refuse_if_rolled_back(bundle, root)?;
         let staging = Staging::create(root.path(STAGING))?;
         keep_local_keys(bundle, &target, staging.path())?;
         bundle::write_folder(bundle, staging.path())?;
@@ -127,9 +144,21 @@ fn put_in_place(bundle: &Bundle, root: &Root) -> Result<Installed> {
             Owner::named("slurm")?.take(&staging.path().join(file))?;
         }
         vet::replacement(staging.path(), &target, root.is_live())?;
+        require_nodes(staging.path(), busy_nodes)?;
         staging.swap_in(&target, Some(&root.path(BACKUP)))?;
     }
     Ok(Installed::of(bundle, changed))
+}
+
+fn require_nodes(staged: &Path, nodes: &[String]) -> Result<()> {
+    if nodes.is_empty() {
+        return Ok(());
+    }
+    let config = judge::load(&staged.join("slurm.conf"), judge::target_version(None))?;
+    match nodes.iter().find(|node| config.node_named(node).is_none()) {
+        Some(node) => bail!("it removes {node}, which is running jobs"),
+        None => Ok(()),
+    }
 }
 
 /// A hard link keeps a key's owner and mode.

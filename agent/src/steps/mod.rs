@@ -6,6 +6,7 @@ pub mod install;
 pub mod judge;
 pub mod lint;
 pub mod refresh;
+pub mod rollback;
 pub mod settings;
 pub mod signal;
 pub mod software_environment;

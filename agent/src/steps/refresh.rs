@@ -6,16 +6,24 @@ use super::install::{Installed, Ticket};
 use crate::gce::{Cloud, Deadline};
 use crate::host::{Root, report_file};
 
-pub async fn refresh(cloud: &Cloud, root: &Root, deadline: Deadline) -> Result<Installed> {
-    let ticket = Ticket::take(root)?;
+pub async fn refresh(
+    ticket: Ticket,
+    cloud: &Cloud,
+    root: &Root,
+    deadline: Deadline,
+) -> Result<Installed> {
     let vm = cloud.metadata.vm(deadline).await?;
     let installed = ticket.install(Some(cloud), &vm, root, deadline).await?;
+    note_in_report(root, &installed.revision, Some(&installed.digest));
+    Ok(installed)
+}
+
+pub fn note_in_report(root: &Root, revision: &str, digest: Option<&str>) {
     let amended = report_file::amend(root, |report| {
-        report.revision = Some(installed.revision.clone());
-        report.digest = Some(installed.digest.clone());
+        report.revision = Some(revision.into());
+        report.digest = digest.map(Into::into);
     });
     if let Err(error) = amended {
         tracing::warn!("cannot note the new revision in the report: {error:#}");
     }
-    Ok(installed)
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use crate::host::{Root, kernel, report_file};
+use crate::host::{Root, kernel, outlook_file, report_file};
 use crate::model::failure::Failure;
 use crate::model::report::{Phase, Report};
 use crate::model::text::rounded;
@@ -28,6 +28,7 @@ pub fn current(root: &Root) -> Result<Option<Report>> {
         }
     }
     report.revision = install::installed_revision(root).or(report.revision);
+    outlook_file::load(root).add_to(&mut report);
     Ok(Some(report))
 }
 

@@ -9,6 +9,7 @@ mod tests;
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 pub use raw::{RawSettings, Source};
 
 use super::failure::Failure;
@@ -23,6 +24,15 @@ pub const HOME_MOUNTPOINT: &str = "/home";
 pub enum Automounter {
     Systemd,
     Autofs,
+}
+
+/// How a node keeps jobs from outliving its VM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LifetimeGuard {
+    Auto,
+    Reserve,
+    Drain,
+    Off,
 }
 
 /// Checked settings. Their text is safe to write into a unit, a map, an export or a URL.
@@ -40,6 +50,10 @@ pub struct Settings {
     pub export_to: Option<Vec<String>>,
     pub shared_home: bool,
     pub ssh_host_key_secret: Option<String>,
+    pub deadline: Option<Timestamp>,
+    pub lifetime_guard: LifetimeGuard,
+    pub lifetime_margin: Duration,
+    pub follow_config: bool,
 }
 
 impl Settings {
@@ -71,6 +85,12 @@ impl Settings {
         let mounts = raw.optional("mounts", |text| parse::more_mounts(text, own.clone()))?;
 
         let automounters = [("systemd", Automounter::Systemd), ("autofs", Automounter::Autofs)];
+        let guards = [
+            ("auto", LifetimeGuard::Auto),
+            ("reserve", LifetimeGuard::Reserve),
+            ("drain", LifetimeGuard::Drain),
+            ("off", LifetimeGuard::Off),
+        ];
         Ok(Self {
             cluster: cluster.into(),
             role,
@@ -82,6 +102,10 @@ impl Settings {
             export_to: raw.optional("export-to", parse::networks)?,
             shared_home,
             ssh_host_key_secret: raw.optional("ssh-host-key-secret", parse::secret)?,
+            deadline: raw.optional("deadline", parse::time)?,
+            lifetime_guard: raw.required("lifetime-guard", parse::one_of(&guards))?,
+            lifetime_margin: raw.required("lifetime-margin", parse::duration)?,
+            follow_config: raw.required("follow-config", parse::boolean)?,
         })
     }
 }

@@ -3,6 +3,8 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use crate::model::mount::{Mount, parse_mountpoint, parse_options, parse_source};
 use crate::model::text::{is_name, one_line};
 
@@ -24,6 +26,12 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         Ok(_) => Err("the longest allowed time is a year".into()),
         Err(_) => Err("use a time with its unit, such as 30s, 10m or 2h".into()),
     }
+}
+
+/// RFC 3339, or seconds since the epoch.
+pub fn time(text: &str) -> Result<Timestamp, String> {
+    let parsed = text.parse().map_or_else(|_| text.parse(), Timestamp::from_second);
+    parsed.map_err(|_| "use a time with its zone, such as 2027-01-31T18:00:00Z".into())
 }
 
 /// `off` gives `None`, and anything else goes to `parse`.

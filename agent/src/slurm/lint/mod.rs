@@ -2,6 +2,7 @@
 
 mod class;
 mod elastic;
+mod lifetime;
 
 use std::collections::HashMap;
 use std::io;
@@ -37,6 +38,7 @@ pub fn lint(config: &Config, files: Files) -> Vec<Remark> {
             let class =
                 classes.entry(name.to_owned()).or_insert_with(|| load(name, files, &mut remarks));
             remarks.extend(class.iter().flat_map(|class| class::compare(&node, class)));
+            remarks.extend(class.iter().flat_map(|class| lifetime::compare(&node, class)));
         }
     }
     remarks.extend(cloud_gres::samples(config).filter_map(|node| gres_on_any_machine(&node)));

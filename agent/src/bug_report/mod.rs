@@ -1,0 +1,103 @@
+//! Packs what a bug report needs, and no secret.
+
+mod redact;
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use jiff::Timestamp;
+
+use crate::hardware;
+use crate::host::Root;
+use crate::host::command::Command;
+use crate::steps::install::FOLDER;
+use crate::steps::status;
+use redact::redact;
+
+const UNITS: [&str; 7] =
+    ["mill-agent-*", "slurmconf", "slurmd", "slurmctld", "munge", "nfs-server", "*.mount"];
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// Gives the names of the files packed. A part that can't be had is replaced by the reason.
+pub async fn write(root: &Root, file: &Path) -> Result<Vec<String>> {
+    let json = |value: Result<serde_json::Value>| value.map(|value| format!("{value:#}\n"));
+    let report = status::require(root).and_then(|mut report| {
+        // Free text for new VMs' metadata, which may hold anything.
+        report.settings.0.remove("node-metadata");
+        Ok(serde_json::to_value(report)?)
+    });
+    let probe =
+        hardware::probe(Path::new("/")).and_then(|hardware| Ok(serde_json::to_value(hardware)?));
+    let mut parts =
+        vec![("status.json".to_owned(), json(report)), ("probe.json".into(), json(probe))];
+    if root.is_live() {
+        parts.push(("journal.txt".into(), journal().await.map(|text| redact(&text))));
+    }
+    let mut left_out = String::new();
+    config_files(&root.path(FOLDER), Path::new(""), &mut parts, &mut left_out);
+    parts.push(("left-out.txt".into(), Ok(left_out)));
+
+    let (mut tar, mut names) =
+        (tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default())), Vec::new());
+    for (name, text) in parts {
+        let (name, text) = text.map_or_else(
+            |error| (format!("{name}.error"), format!("{error:#}\n")),
+            |text| (name.clone(), text),
+        );
+        let mut header = tar::Header::new_gnu();
+        header.set_mode(0o644);
+        header.set_size(text.len() as u64);
+        header.set_mtime(Timestamp::now().as_second().unsigned_abs());
+        tar.append_data(&mut header, format!("mill-bug-report/{name}"), text.as_bytes())?;
+        names.push(name);
+    }
+    let packed = tar.into_inner()?.finish()?;
+    let created = OpenOptions::new().write(true).create_new(true).mode(0o600).open(file);
+    created
+        .and_then(|mut out| out.write_all(&packed))
+        .with_context(|| format!("cannot create {}", file.display()))?;
+    Ok(names)
+}
+
+async fn journal() -> Result<String> {
+    let journal = Command::new("journalctl").args([
+        "--boot",
+        "--lines=5000",
+        "--no-pager",
+        "--output=short-iso-precise",
+    ]);
+    journal.args(UNITS.map(|unit| format!("--unit={unit}"))).stdout(Duration::from_secs(60)).await
+}
+
+/// Only Slurm's own public files go in. Keys, hooks and prologs are merely listed.
+fn config_files(
+    top: &Path,
+    below: &Path,
+    parts: &mut Vec<(String, Result<String>)>,
+    left_out: &mut String,
+) {
+    let entries = fs::read_dir(top.join(below)).into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| below.join(entry.file_name())).collect();
+    paths.sort();
+    for path in paths {
+        let Ok(about) = fs::symlink_metadata(top.join(&path)) else { continue };
+        let is_config = path.extension().is_some_and(|end| end == "conf" || end == "gclass");
+        let is_public =
+            about.is_file() && about.mode() & 0o004 != 0 && path != Path::new("slurmdbd.conf");
+        if about.is_dir() {
+            config_files(top, &path, parts, left_out);
+        } else if is_config && is_public && about.len() <= MAX_FILE_BYTES {
+            let text =
+                fs::read(top.join(&path)).map(|bytes| redact(&String::from_utf8_lossy(&bytes)));
+            parts.push((format!("slurm/{}", path.display()), text.map_err(Into::into)));
+        } else {
+            *left_out += &format!("{FOLDER}/{} ({} bytes)\n", path.display(), about.len());
+        }
+    }
+}

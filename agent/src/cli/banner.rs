@@ -1,0 +1,93 @@
+//! The login banner. It reads two local files and nothing else, so it can't hold a login up.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::Output;
+use super::shared::RootArg;
+use crate::host::outlook_file;
+use crate::model::finding::Severity;
+use crate::model::outlook::Outlook;
+use crate::model::report::{Phase, Report};
+use crate::model::role::Role;
+use crate::model::text::one_line;
+use crate::steps::status;
+
+const MAX_FINDINGS: usize = 3;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    root: RootArg,
+}
+
+pub fn run(args: Args, output: Output) -> Result<ExitCode> {
+    let root = args.root.get();
+    let report = status::current(&root)?.unwrap_or_default();
+    let lines = lines(&report, &outlook_file::load(&root));
+    output.report(&json!({"lines": lines}), || {
+        lines.iter().map(|line| format!("{line}\n")).collect()
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn lines(report: &Report, outlook: &Outlook) -> Vec<String> {
+    let mut lines = vec![verdict(report, outlook)];
+    for mount in &report.mounts {
+        let is_down = outlook.servers_up.get(mount.server()) == Some(&false);
+        let state = if is_down { ", which is down; using the folder waits for it" } else { "" };
+        lines.push(format!(
+            "  {} is shared by all machines, from {}{state}.",
+            mount.mountpoint,
+            mount.server()
+        ));
+    }
+    if report.role == Some(Role::Login)
+        && report.phase == Phase::Ready
+        && outlook.controller_is_up != Some(false)
+    {
+        lines.push(
+            "  A first job waits a minute or two while its nodes are created (CF in squeue)."
+                .into(),
+        );
+    }
+    let notable = report.findings.iter().filter(|finding| finding.severity != Severity::Note);
+    lines.extend(
+        notable
+            .take(MAX_FINDINGS)
+            .map(|finding| format!("  {}", one_line(&finding.to_string(), 300))),
+    );
+    lines
+}
+
+fn verdict(report: &Report, outlook: &Outlook) -> String {
+    let cluster =
+        report.cluster.as_ref().map_or("The cluster".into(), |name| format!("Cluster {name}"));
+    let headline = one_line(&report.headline(), 300);
+    match (report.phase, report.role) {
+        (Phase::Starting | Phase::Waiting, _) => format!(
+            "{cluster} is not ready yet: this machine is {headline}.\n  \
+             `mill-agent status --wait` returns when it is. There is no need to log in again."
+        ),
+        (Phase::Failed | Phase::Stopping, _) => {
+            format!(
+                "{cluster} is not ready on this machine: {headline}\n  See `mill-agent status`."
+            )
+        }
+        (Phase::Ready, Some(Role::Login)) => match outlook.controller_is_up {
+            Some(false) => {
+                format!("{cluster} takes no jobs now: its controller is off, or doesn't answer.")
+            }
+            _ if outlook.servers_up.values().any(|&is_up| !is_up) => {
+                format!("{cluster} is not ready: a file server is down.")
+            }
+            Some(true) => format!("{cluster} is ready."),
+            None => format!(
+                "{cluster}: this machine is ready; `sinfo` shows whether the controller is."
+            ),
+        },
+        (Phase::Ready, _) => format!("{cluster}: this machine is ready."),
+    }
+}

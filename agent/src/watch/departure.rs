@@ -1,0 +1,165 @@
+//! What a VM does as it goes away. `watch` and the stop unit race to do it, and the first wins.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use tokio::time::{sleep, timeout};
+
+use super::this_node::ThisNode;
+use crate::gce::{Cloud, Deadline};
+use crate::host::systemd::{Job, Systemd};
+use crate::host::{Root, kernel, lock, logging, outlook_file, report_file, supervisor};
+use crate::model::report::{Delivery, Phase, Report};
+use crate::model::role::Role;
+use crate::model::summary::Summary;
+use crate::steps::signal::{GuestChannel, Standing, Waiter, WaiterChannel};
+use crate::steps::{install, settings};
+
+/// Google cuts the power 30 s after the notice.
+const TELLING_PATIENCE: Duration = Duration::from_secs(22);
+const WITHDRAWING_PATIENCE: Duration = Duration::from_secs(4);
+const TOLD: &str = "/run/mill-agent/handed-back";
+/// A stop this close to the VM's deadline is Google's doing.
+const DEADLINE_SLACK_SECONDS: i64 = 60;
+
+pub async fn preempted(cloud: &Cloud, root: &Root) {
+    let why = "Google has preempted this VM";
+    tracing::warn!("{why}");
+    supervisor::show_status(why);
+    let stop_boot = async {
+        // Or its next try would put the node back in service.
+        if root.is_live() && supervisor::is_present() {
+            logging::to_console(why);
+            Systemd::connect().await?.run(Job::Stop, "mill-agent-boot.service").await?;
+        }
+        anyhow::Ok(())
+    };
+    let withdrawal = async {
+        if let Ok(Err(error)) = timeout(WITHDRAWING_PATIENCE, stop_boot).await {
+            tracing::info!("{error:#}");
+        }
+        withdraw(cloud, root, why).await;
+    };
+    if let (Err(error), ()) = tokio::join!(hand_back(root), withdrawal) {
+        tracing::error!("{error:#}");
+    }
+}
+
+/// Runs before slurmd, the jobs, munge and the network are stopped.
+pub async fn shut_down(cloud: &Cloud, root: &Root) -> Result<()> {
+    let outlook = outlook_file::load(root);
+    let is_preempted = cloud.metadata.is_preempted(Deadline::after(WITHDRAWING_PATIENCE)).await;
+    let is_due = |end: Timestamp| {
+        end.duration_since(Timestamp::now()).as_secs().abs() < DEADLINE_SLACK_SECONDS
+    };
+    let why = match is_preempted {
+        Ok(true) => "Google has preempted this VM",
+        _ if outlook.deadline.is_some_and(is_due) => "this VM has reached its deadline",
+        not_preempted => {
+            if let Err(error) = not_preempted {
+                tracing::warn!("cannot tell whether this is a preemption: {error}");
+            }
+            let unreserve = async {
+                let node = outlook.is_reserved.then(|| this_node(root)).flatten();
+                let Some(node) = node else { return Ok(()) };
+                timeout(TELLING_PATIENCE / 2, node.reserve(None)).await?
+            };
+            return tokio::join!(unreserve, withdraw(cloud, root, "the machine is shutting down"))
+                .0;
+        }
+    };
+    tracing::warn!("{why}");
+    tokio::join!(hand_back(root), withdraw(cloud, root, why)).0
+}
+
+fn this_node(root: &Root) -> Option<ThisNode> {
+    let report = report_file::load(root).ok().flatten().unwrap_or_default();
+    let may_be_node = root.is_live() && report.role.is_none_or(|role| role == Role::Compute);
+    may_be_node.then(|| ThisNode::find(root, report.vm.as_deref())).flatten()
+}
+
+/// Tells the controller before anything signals the jobs: one that exits first is not requeued.
+async fn hand_back(root: &Root) -> Result<()> {
+    let (started, file) = (Instant::now(), lock::open(root, "departure")?);
+    lock::take(&file, "telling the controller", TELLING_PATIENCE).await?;
+    // Once only: by a later time, the node's name may be another VM's.
+    if root.path(TOLD).exists() {
+        return Ok(());
+    }
+    // A node that is still booting may have neither its config nor munge yet.
+    let node = loop {
+        let is_booting = report_file::load(root).ok().flatten().is_some_and(|report| {
+            !report.phase.is_settled() && report.role.is_none_or(|role| role == Role::Compute)
+        });
+        let outcome = match this_node(root) {
+            Some(node) => node.hand_back().await.map(|()| node),
+            None if is_booting && root.is_live() => Err(anyhow::anyhow!("there is no config yet")),
+            None => return Ok(()),
+        };
+        match outcome {
+            Ok(node) => break node,
+            Err(error) if started.elapsed() > TELLING_PATIENCE => {
+                return Err(error.context("cannot tell the controller that this node is going"));
+            }
+            Err(_) => sleep(Duration::from_millis(250)).await,
+        }
+    };
+    root.write(TOLD, "")?;
+    tracing::info!(
+        node = node.name,
+        "the controller has taken {} back, and requeues its jobs",
+        node.name
+    );
+    node.reserve(None).await
+}
+
+async fn withdraw(cloud: &Cloud, root: &Root, why: &str) {
+    let mut was_stopping = false;
+    let mut stop = |report: &mut Report| {
+        was_stopping = report.phase == Phase::Stopping && report.signals.is_none();
+        (report.phase, report.waiting, report.reason) = (Phase::Stopping, None, Some(why.into()));
+        report.updated = Timestamp::now();
+    };
+    let deadline = Deadline::after(WITHDRAWING_PATIENCE);
+    let saved = report_file::amend(root, &mut stop).ok().flatten();
+    let mut report = saved.unwrap_or_else(|| {
+        let mut report = Report {
+            boot_id: kernel::boot_id(),
+            revision: install::installed_revision(root),
+            ..Report::default()
+        };
+        stop(&mut report);
+        report
+    });
+    if was_stopping {
+        return;
+    }
+    let vm = cloud.metadata.vm(deadline).await.ok();
+    report.role = report.role.or(vm.as_ref().map(settings::likely_role));
+
+    let guest = async {
+        let channel = GuestChannel(&cloud.metadata);
+        // A failure stays, for whoever comes to ask why.
+        channel.withdraw(report.role.unwrap_or(Role::Login).service(), true, deadline).await?;
+        channel.publish_summary(&Summary::from(&report), deadline).await;
+        Ok::<_, crate::gce::Error>(())
+    };
+    let waiter = async {
+        let was_off = report.signals.is_some_and(|signals| signals.waiter == Delivery::Off);
+        let named =
+            report.settings.runtime_config().ok().flatten().zip(report.settings.waiter_path().ok());
+        let Some((vm, (config, path))) = vm.as_ref().zip(named).filter(|_| !was_off) else {
+            return Ok(());
+        };
+        let waiter = Waiter { config, path, standing: Standing::Optional };
+        WaiterChannel::of(&cloud.api, vm, &waiter).withdraw(true, deadline).await
+    };
+    let (guest, waiter) = tokio::join!(guest, waiter);
+    match guest.and(waiter) {
+        Err(error) if error.status() != Some(403) => {
+            tracing::warn!("cannot withdraw readiness: {error}")
+        }
+        _ => drop(report_file::amend(root, |report| report.signals = None)),
+    }
+}

@@ -1,0 +1,115 @@
+//! The controller tries a new config first, and goes back if Slurm refuses it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::Situation;
+use super::daemon::{PENDING, needs_restart};
+use crate::gce::Deadline;
+use crate::host::systemd::{Job, Systemd, last_words};
+use crate::host::{Root, scontrol};
+use crate::model::failure::Failure;
+use crate::model::outlook::Edition;
+use crate::model::summary::Summary;
+use crate::steps::install::{self, Ticket};
+use crate::steps::signal::{GuestChannel, Sent};
+use crate::steps::{refresh, rollback, status};
+use crate::watch::{CLOUD_PATIENCE, Watch};
+
+const UNIT: &str = "slurmctld.service";
+const ANSWER_PATIENCE: Duration = Duration::from_secs(90);
+
+/// Says whether there is nothing more to wait for.
+pub async fn lead(watch: &Watch<'_>, situation: &Situation) -> Result<bool> {
+    let root = watch.root;
+    let is_interrupted = root.path(PENDING).exists();
+    let edition = match (situation.due(), &situation.installed) {
+        (Some(_), _) => {
+            let ticket = Ticket::take(root)?.keeping(busy_nodes(root).await?);
+            root.write(PENDING, "")?;
+            let installed =
+                refresh::refresh(ticket, watch.cloud, root, Deadline::after(CLOUD_PATIENCE)).await;
+            if installed.is_err() && !is_interrupted {
+                root.remove(PENDING)?;
+            }
+            let installed = installed?;
+            tracing::info!(revision = installed.revision, "{installed}");
+            Edition { revision: installed.revision, digest: Some(installed.digest) }
+        }
+        (None, Some(installed)) if is_interrupted => installed.clone(),
+        (None, _) => return Ok(true),
+    };
+    let outcome = match activate(root, false).await {
+        Ok(()) => Ok(true),
+        Err(error) => roll_back(root, edition, situation, format!("{error:#}")).await,
+    };
+    root.remove(PENDING)?;
+    outcome
+}
+
+async fn roll_back(
+    root: &Root,
+    refused: Edition,
+    situation: &Situation,
+    why: String,
+) -> Result<bool> {
+    rollback::roll_back(root, refused, why.clone())
+        .await
+        .with_context(|| format!("Slurm refused it: {why}"))?;
+    let revision = install::installed_revision(root).unwrap_or_default();
+    let before = situation.installed.as_ref().filter(|before| before.revision == revision);
+    refresh::note_in_report(root, &revision, before.and_then(|before| before.digest.as_deref()));
+    activate(root, true)
+        .await
+        .with_context(|| format!("Slurm refused it ({why}), and then revision {revision} too"))?;
+    bail!(Failure::BadConfig(format!("Slurm refused it, so revision {revision} is back: {why}")))
+}
+
+async fn busy_nodes(root: &Root) -> Result<Vec<String>> {
+    if !root.is_live() {
+        return Ok(Vec::new());
+    }
+    let records =
+        scontrol::show(&["nodes"]).await.context("cannot ask slurmctld which nodes are busy")?;
+    let busy = records
+        .iter()
+        .filter(|node| node.is("ALLOCATED") || node.is("MIXED") || node.is("COMPLETING"));
+    // Slurm keeps dynamic nodes whatever the config says.
+    let declared = busy.filter(|node| !node.is("DYNAMIC_NORM"));
+    Ok(declared.filter_map(|node| node.get("NodeName")).map(Into::into).collect())
+}
+
+async fn activate(root: &Root, may_be_down: bool) -> Result<()> {
+    if !root.is_live() {
+        return Ok(());
+    }
+    if needs_restart(root) || (may_be_down && !answers().await) {
+        Systemd::connect().await?.run(Job::Restart, UNIT).await?;
+    } else if let Err(error) = scontrol::run(&["reconfigure"]).await {
+        bail!("{error:#}; {}", last_words(UNIT).await);
+    }
+    let started = Instant::now();
+    while !answers().await {
+        let is_active = async { Systemd::connect().await?.is_active(UNIT).await };
+        if started.elapsed() > ANSWER_PATIENCE || is_active.await.is_ok_and(|is_active| !is_active)
+        {
+            bail!("slurmctld doesn't answer: {}", last_words(UNIT).await);
+        }
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
+    Ok(())
+}
+
+async fn answers() -> bool {
+    scontrol::run(&["ping"]).await.is_ok_and(|reply| reply.contains(" is UP"))
+}
+
+/// Publishes the revision in use, which is what the other machines wait for. Says whether that is done.
+pub async fn announce(watch: &Watch<'_>) -> bool {
+    let Ok(Some(report)) = status::current(watch.root) else { return true };
+    let channel = GuestChannel(&watch.cloud.metadata);
+    let sent =
+        channel.publish_summary(&Summary::from(&report), Deadline::after(CLOUD_PATIENCE)).await;
+    !matches!(sent, Sent::Failed { .. })
+}

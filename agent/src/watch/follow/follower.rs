@@ -1,0 +1,76 @@
+//! The other machines take a new config once the controller runs it.
+
+use anyhow::Result;
+
+use super::Situation;
+use super::daemon::{PENDING, update_slurmd};
+use crate::gce::Deadline;
+use crate::gce::compute::Compute;
+use crate::model::finding::Finding;
+use crate::model::outlook::Edition;
+use crate::model::report::Phase;
+use crate::model::role::Role;
+use crate::model::summary::{self, Summary};
+use crate::steps::install::{SLURM_CONF, Ticket};
+use crate::steps::{judge, refresh};
+use crate::watch::{CLOUD_PATIENCE, View, Watch};
+
+/// Says whether there is nothing more to wait for.
+pub async fn follow(watch: &Watch<'_>, view: &View, situation: &Situation) -> Result<bool> {
+    let root = watch.root;
+    let controllers = controllers_edition(watch, view).await;
+    let unknown = controllers.as_ref().err().filter(|_| situation.due().is_some()).map(|error| {
+        let message = format!(
+            "cannot learn which config the controller runs: {error}; allow this VM compute.instances.getGuestAttributes"
+        );
+        Finding::warning("controller-unknown", message)
+    });
+    watch.report("controller", unknown);
+    let is_forbidden =
+        controllers.as_ref().is_err_and(|error| !matches!(error, crate::gce::Error::GaveUp { .. }));
+    let controllers = controllers.ok().flatten();
+    watch.note(|outlook| outlook.controllers = controllers.clone());
+
+    let is_on = |edition: Option<&Edition>| {
+        edition.zip(controllers.as_ref()).is_some_and(|(one, other)| one.is(other))
+    };
+    if is_on(situation.due()) {
+        root.write(PENDING, "")?;
+        let ticket = Ticket::take(root)?.only(controllers.clone());
+        let installed =
+            refresh::refresh(ticket, watch.cloud, root, Deadline::after(CLOUD_PATIENCE)).await;
+        let installed = installed.or_else(|error| root.remove(PENDING).and(Err(error)))?;
+        tracing::info!(revision = installed.revision, "{installed}");
+    }
+    if root.path(PENDING).exists() {
+        if view.role == Role::Compute && root.is_live() {
+            update_slurmd(root).await?;
+        }
+        root.remove(PENDING)?;
+    }
+    // The controller can move only to what is published, so once it is there, it stays.
+    let is_waiting = situation.published.is_some() && !is_on(situation.published.as_ref());
+    Ok(!is_waiting || (is_forbidden && situation.due().is_none()))
+}
+
+/// From the controller's guest attribute. `None` while it is not up.
+async fn controllers_edition(
+    watch: &Watch<'_>,
+    view: &View,
+) -> Result<Option<Edition>, crate::gce::Error> {
+    let config = judge::load(&watch.root.path(SLURM_CONF), judge::target_version(None)).ok();
+    let named = config
+        .as_ref()
+        .and_then(|config| config.values("SlurmctldHost").next()?.split(['(', '.']).next());
+    let name = named
+        .map_or_else(|| format!("{}-control", view.vm.cluster().unwrap_or_default()), Into::into);
+    drop(config);
+    let compute = Compute::new(&watch.cloud.api, &view.vm.project, &view.vm.zone);
+    let attributes = compute.guest_attributes(&name, Deadline::after(CLOUD_PATIENCE)).await?;
+    let summary = attributes
+        .get(summary::ATTRIBUTE)
+        .and_then(|text| serde_json::from_str::<Summary>(text).ok());
+    let summary = summary.filter(|summary| matches!(summary.phase, Phase::Ready | Phase::Failed));
+    Ok(summary
+        .and_then(|summary| Some(Edition { revision: summary.revision?, digest: summary.digest })))
+}

@@ -1,0 +1,183 @@
+//! The resident part: preemption, maintenance, end of life and new config.
+
+mod departure;
+mod follow;
+mod guard;
+mod lifetime;
+mod peers;
+mod this_node;
+
+use std::cell::RefCell;
+use std::convert::Infallible;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::watch::{self, Receiver, Sender};
+use tokio::time::sleep;
+
+pub use departure::shut_down;
+
+use crate::gce::{Cloud, Deadline};
+use crate::host::{Root, outlook_file, supervisor};
+use crate::model::finding::Finding;
+use crate::model::outlook::Outlook;
+use crate::model::role::Role;
+use crate::model::settings::Settings;
+use crate::model::vm::Vm;
+use crate::steps::settings;
+
+const CLOUD_PATIENCE: Duration = Duration::from_secs(30);
+/// The runtime config gives no notice of a change.
+const SETTINGS_INTERVAL: Duration = Duration::from_secs(900);
+
+/// What the tasks share.
+struct Watch<'a> {
+    cloud: &'a Cloud,
+    root: &'a Root,
+    outlook: RefCell<Outlook>,
+}
+
+/// The VM and its settings as last read. Broken settings leave the earlier ones standing.
+struct View {
+    vm: Vm,
+    role: Role,
+    settings: Option<Settings>,
+}
+
+type Views = Receiver<Option<Rc<View>>>;
+
+pub async fn run(cloud: &Cloud, root: &Root) -> Infallible {
+    let watch = Watch { cloud, root, outlook: outlook_file::load(root).into() };
+    let (sender, views) = watch::channel(None);
+    let (vms, maintenance, deadline) = (Sender::new(None), Sender::new(false), Sender::new(None));
+    supervisor::show_status("watching for preemption, maintenance and new config");
+    supervisor::announce_ready();
+    let preemption = async {
+        let mut poll = cloud.metadata.poll_preempted();
+        while !poll.next().await {}
+        departure::preempted(cloud, root).await;
+    };
+    let follow_vm = async {
+        let mut poll = cloud.metadata.poll_vm();
+        loop {
+            vms.send_replace(Some(poll.next().await));
+        }
+    };
+    let follow_maintenance = async {
+        let mut poll = cloud.metadata.poll_terminating_maintenance();
+        loop {
+            maintenance.send_replace(poll.next().await);
+        }
+    };
+    // All the rest ends at the notice, so that nothing undoes the departure.
+    let routine = async {
+        tokio::join!(
+            follow_vm,
+            follow_maintenance,
+            Box::pin(watch.follow_settings(vms.subscribe(), &sender)),
+            Box::pin(lifetime::find_deadline(&watch, views.clone(), &deadline)),
+            Box::pin(guard::run(
+                &watch,
+                views.clone(),
+                maintenance.subscribe(),
+                deadline.subscribe()
+            )),
+            Box::pin(follow::run(&watch, views.clone())),
+            Box::pin(peers::run(&watch, views.clone())),
+        )
+    };
+    tokio::select! {
+        () = preemption => {}
+        _ = routine => {}
+    }
+    std::future::pending().await
+}
+
+impl Watch<'_> {
+    async fn follow_settings(
+        &self,
+        mut vms: Receiver<Option<Vm>>,
+        views: &Sender<Option<Rc<View>>>,
+    ) {
+        loop {
+            let vm = vms.borrow_and_update().clone();
+            if let Some(vm) = vm {
+                self.read_settings(vm, views).await;
+            }
+            tokio::select! {
+                _ = vms.changed() => {}
+                () = sleep(jittered(SETTINGS_INTERVAL)) => {}
+            }
+        }
+    }
+
+    async fn read_settings(&self, vm: Vm, views: &Sender<Option<Rc<View>>>) {
+        let earlier = views.borrow().clone();
+        let (role, settings) = match &earlier {
+            // A new bundle or SSH key is no reason to wait for the runtime config.
+            Some(view) if view.vm != vm && own_attributes(&view.vm).eq(own_attributes(&vm)) => {
+                (view.role, view.settings.clone())
+            }
+            _ => {
+                let loaded = settings::load(
+                    Some(self.cloud),
+                    &vm,
+                    self.root,
+                    Deadline::after(CLOUD_PATIENCE),
+                )
+                .await;
+                let problem = loaded.settings.as_ref().err().map(|error| format!("{error:#}"));
+                self.report(
+                    "settings",
+                    problem.map(|problem| Finding::warning("setting-refused", problem)),
+                );
+                (loaded.role, loaded.settings.ok().or_else(|| earlier?.settings.clone()))
+            }
+        };
+        views.send_replace(Some(Rc::new(View { vm, role, settings })));
+    }
+
+    fn note(&self, change: impl FnOnce(&mut Outlook)) {
+        let mut outlook = self.outlook.borrow_mut();
+        let before = outlook.clone();
+        change(&mut outlook);
+        if *outlook != before
+            && let Err(error) = outlook_file::save(self.root, &outlook)
+        {
+            tracing::warn!("{error:#}");
+        }
+    }
+
+    /// Replaces what was said on `topic`, and logs it if it is news.
+    fn report(&self, topic: &str, finding: Option<Finding>) {
+        self.note(|outlook| {
+            let old = outlook.findings.remove(topic);
+            let Some(finding) = finding else { return };
+            if old.as_ref() != Some(&finding) {
+                tracing::info!(code = finding.code, "{finding}");
+            }
+            outlook.findings.insert(topic.into(), finding);
+        });
+    }
+}
+
+fn own_attributes(vm: &Vm) -> impl Iterator<Item = (&String, &String)> {
+    let all = vm.instance_attributes.iter().chain(&vm.project_attributes);
+    all.filter(|(key, _)| key.contains("mill-") || *key == "cluster")
+}
+
+/// Waits for the first view, and from then on gives the latest.
+async fn latest(views: &mut Views) -> Rc<View> {
+    loop {
+        if let Some(view) = views.borrow_and_update().clone() {
+            return view;
+        }
+        // The sender lives as long as the tasks do.
+        let _ = views.changed().await;
+    }
+}
+
+/// So that a thousand nodes don't act in step.
+fn jittered(interval: Duration) -> Duration {
+    interval.mul_f32(0.75 + fastrand::f32() / 2.0)
+}

@@ -1,0 +1,43 @@
+//! On a login node, keeps track of the controller and the filer, so that the banner needn't ask.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::{Views, Watch, latest};
+use crate::host::{network, nfs, report_file, scontrol};
+use crate::model::role::Role;
+
+const INTERVAL: Duration = Duration::from_secs(30);
+/// While something is down, its return should show soon.
+const SHORT_INTERVAL: Duration = Duration::from_secs(5);
+
+pub async fn run(watch: &Watch<'_>, mut views: Views) {
+    loop {
+        let view = latest(&mut views).await;
+        if view.role != Role::Login || !watch.root.is_live() {
+            let _ = views.changed().await;
+            continue;
+        }
+        let report = report_file::load(watch.root).ok().flatten();
+        let Some(report) = report.filter(|report| report.phase.is_settled()) else {
+            sleep(Duration::from_secs(1)).await;
+            continue;
+        };
+        let mut servers_up = BTreeMap::new();
+        for server in report.mounts.iter().map(|mount| mount.server()) {
+            if !servers_up.contains_key(server) {
+                servers_up.insert(
+                    server.to_owned(),
+                    network::connect(server, nfs::PORT, "NFS").await.is_ok(),
+                );
+            }
+        }
+        let servers_are_up = servers_up.values().all(|&is_up| is_up);
+        watch.note(|outlook| outlook.servers_up = servers_up);
+        let is_up = scontrol::run(&["ping"]).await.is_ok_and(|reply| reply.contains(" is UP"));
+        watch.note(|outlook| outlook.controller_is_up = Some(is_up));
+        sleep(if is_up && servers_are_up { INTERVAL } else { SHORT_INTERVAL }).await;
+    }
+}

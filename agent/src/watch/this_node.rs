@@ -1,0 +1,124 @@
+//! This machine as a Slurm node. Nothing here can name another.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::host::scontrol;
+use crate::host::{Root, hostname};
+use crate::model::node_reason::{Author, PREEMPTED, RESERVATION_PREFIX, author};
+use crate::slurm::Config;
+use crate::steps::install::SLURM_CONF;
+use crate::steps::judge;
+
+/// Any overlap keeps a job off, and a leftover soon purges itself.
+const RESERVED_MINUTES: u32 = 10;
+
+pub struct ThisNode {
+    pub name: String,
+    pub config: Config,
+    host_name: String,
+}
+
+impl ThisNode {
+    /// `None` if the installed config has no such node.
+    pub fn find(root: &Root, vm_name: Option<&str>) -> Option<Self> {
+        let host_name = vm_name.map(Into::into).or_else(|| hostname::short().ok())?;
+        let config = judge::load(&root.path(SLURM_CONF), judge::target_version(None)).ok()?;
+        let name = config.node(&host_name)?.name().to_owned();
+        Some(Self { name, config, host_name })
+    }
+
+    /// A reservation shuts out every job that has no time limit.
+    pub fn jobs_have_time_limits(&self) -> bool {
+        let Some(node) = self.config.node(&self.host_name) else { return false };
+        let mut partitions =
+            self.config.partitions().iter().filter(|partition| partition.contains(&node));
+        partitions.all(|p| p.time_limit("MaxTime").or(p.time_limit("DefaultTime")).is_some())
+    }
+
+    /// How long past its limit a job may take to end, with a minute to spare.
+    pub fn job_overrun_seconds(&self) -> i64 {
+        let number =
+            |key| self.config.value(key).and_then(|value| value.parse::<u16>().ok()).map(i64::from);
+        60 + number("KillWait").unwrap_or(30) + 60 * number("OverTimeLimit").unwrap_or(0)
+    }
+
+    fn can_power_down(&self) -> bool {
+        self.config.value("SuspendProgram").is_some()
+            && self.config.value("ResumeProgram").is_some()
+    }
+
+    /// Has Slurm requeue the node's jobs now, and power the node down.
+    pub async fn hand_back(&self) -> Result<()> {
+        // With no reason, so that an administrator's stays.
+        let force = || scontrol::update_node(&self.name, "POWER_DOWN_FORCE", None);
+        if self.can_power_down() && force().await.is_ok() {
+            // The first leaves the jobs completing until slurmd answers; the second doesn't wait.
+            if let Err(error) = force().await {
+                tracing::info!("{error:#}");
+            }
+            return Ok(());
+        }
+        let record = scontrol::node(&self.name).await?;
+        let theirs = record
+            .reason()
+            .filter(|reason| record.is_out_of_service() && author(reason) == Author::Other);
+        scontrol::update_node(&self.name, "DOWN", Some(theirs.unwrap_or(PREEMPTED))).await
+    }
+
+    /// Keeps new jobs away for `reason`, or with `None` lifts such a hold. Anyone else's stays.
+    pub async fn hold(&self, reason: Option<&str>) -> Result<()> {
+        let record = scontrol::node(&self.name).await?;
+        let is_ours = record.is("DRAIN") && record.reason().map(author) == Some(Author::Watch);
+        let is_cloud = self.config.node(&self.host_name).is_some_and(|node| node.is_cloud());
+        match reason {
+            _ if record.is("POWERING_DOWN") => Ok(()),
+            Some(_) if record.is_out_of_service() => Ok(()),
+            // A plain drain would outlast the VM.
+            Some(_) if is_cloud && self.can_power_down() => {
+                scontrol::update_node(&self.name, "POWER_DOWN_ASAP", reason).await
+            }
+            Some(_) => scontrol::update_node(&self.name, "DRAIN", reason).await,
+            None if is_ours => scontrol::update_node(&self.name, "RESUME", None).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Makes the node's reservation begin at `start`, or with `None` removes it.
+    pub async fn reserve(&self, start: Option<Timestamp>) -> Result<()> {
+        let name = format!("{RESERVATION_PREFIX}{}", self.name);
+        let named = format!("ReservationName={name}");
+        let existing = match scontrol::show(&["reservation", &name]).await {
+            Ok(records) => records.first().and_then(|record| record.time("StartTime")),
+            Err(error) if error.to_string().contains("not found") => None,
+            Err(error) => return Err(error),
+        };
+        let (wanted, now) = (start.map(Timestamp::as_second), Timestamp::now().as_second());
+        if let Some(existing) = existing {
+            if wanted
+                .is_some_and(|wanted| wanted.abs_diff(existing) < 30 || wanted.max(existing) <= now)
+            {
+                return Ok(());
+            }
+            scontrol::run(&["delete", &named]).await?;
+        }
+        let Some(wanted) = wanted else { return Ok(()) };
+        // Relative, since scontrol reads a date in the local time zone.
+        let start = format!("StartTime=now+{}", (wanted - now).max(1));
+        let (nodes, duration) =
+            (format!("Nodes={}", self.name), format!("Duration={RESERVED_MINUTES}"));
+        let flags = "Flags=MAINT,IGNORE_JOBS";
+        scontrol::run(&[
+            "create",
+            "reservation",
+            &named,
+            &nodes,
+            "Users=root",
+            flags,
+            &start,
+            &duration,
+        ])
+        .await
+        .map(drop)
+    }
+}
