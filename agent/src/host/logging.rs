@@ -31,12 +31,14 @@ pub fn start() {
     let _ = tracing::subscriber::set_global_default(subscriber);
 }
 
-/// True when stderr leads to the journal, or nowhere, as for a program that Slurm runs.
+/// True when stderr leads to the journal, or nowhere. Slurm reads a program's, and discards it.
 fn wants_journal() -> bool {
     let Ok(stderr) = nix::sys::stat::fstat(io::stderr()) else { return true };
     let is_journal = |stream| stream == format!("{}:{}", stderr.st_dev, stderr.st_ino);
     let is_null = || fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == stderr.st_rdev);
-    std::env::var("JOURNAL_STREAM").is_ok_and(is_journal) || (stderr.st_rdev != 0 && is_null())
+    std::env::var("JOURNAL_STREAM").is_ok_and(is_journal)
+        || (stderr.st_rdev != 0 && is_null())
+        || super::supervisor::is_slurm()
 }
 
 struct Stderr;

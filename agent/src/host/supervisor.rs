@@ -1,4 +1,4 @@
-//! What the agent tells systemd about its own unit. Outside a unit these do nothing.
+//! Whoever started the agent, and what it tells systemd. Outside a unit, it tells nothing.
 
 use sd_notify::{NotifyState, notify};
 
@@ -6,6 +6,13 @@ use crate::model::text::one_line;
 
 pub fn is_present() -> bool {
     std::env::var_os("NOTIFY_SOCKET").is_some()
+}
+
+/// Whether this is one of slurmctld's power programs.
+pub fn is_slurm() -> bool {
+    let parent =
+        std::fs::read_to_string(format!("/proc/{}/comm", std::os::unix::process::parent_id()));
+    parent.is_ok_and(|name| name.starts_with("slurmctld") || name.starts_with("slurmscriptd"))
 }
 
 /// Sets the line that `systemctl status` shows.

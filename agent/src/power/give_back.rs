@@ -6,8 +6,8 @@ use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
 use super::Outcomes;
+use crate::model::node_reason::PREFIX;
 use crate::steps::elastic::nodes::{self, Node, Nodes};
-use crate::steps::elastic::reason::OURS;
 
 /// Slurm looks for nodes to power down every second, though SuspendRate may put it off.
 const POWER_DOWN_PATIENCE: Duration = Duration::from_secs(15);
@@ -17,7 +17,7 @@ pub async fn give_back(names: Vec<String>, why: &str, outcomes: &mut Outcomes) {
     if names.is_empty() {
         return;
     }
-    if let Err(error) = tell_slurm(&names, &format!("{OURS}{why}")).await {
+    if let Err(error) = tell_slurm(&names, &format!("{PREFIX}{why}")).await {
         outcomes.warn("slurm-not-told", format!("Slurm does not know of the failure: {error:#}"));
     }
     outcomes.fail(names, why);

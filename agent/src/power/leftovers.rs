@@ -9,9 +9,8 @@ use super::CONCURRENCY;
 use crate::gce::runtime_config::RuntimeConfig;
 use crate::gce::{Deadline, Explain};
 use crate::host::scontrol;
+use crate::model::node_reason::RESERVATION_PREFIX;
 use crate::steps::elastic::{PATIENCE, Site};
-
-const RESERVATION_PREFIX: &str = "mill-eol-";
 
 /// Tries both kinds, and gives what went wrong.
 pub async fn remove(site: &Site, nodes: &BTreeSet<String>) -> Vec<anyhow::Error> {

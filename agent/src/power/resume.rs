@@ -14,13 +14,17 @@ use super::properties::Order;
 use super::{Outcomes, config, software};
 use crate::gce::Deadline;
 use crate::gce::compute::Compute;
+use crate::host::supervisor;
 use crate::model::settings::elastic::NodeDefaults;
 use crate::steps::elastic::{PATIENCE, Site};
+
+const TIME_TO_GIVE_BACK: Duration = Duration::from_secs(20);
 
 pub async fn resume(hostlist: &str) -> Result<Outcomes> {
     let names = super::expand(hostlist)?;
     // Slurm ends this program at ResumeTimeout, and the reason must reach it before that.
-    let end = Deadline::after(config::resume_timeout().mul_f32(0.9).max(Duration::from_secs(1)));
+    let timeout = config::resume_timeout();
+    let end = Deadline::after(timeout - TIME_TO_GIVE_BACK.min(timeout / 2));
     let mut outcomes = Outcomes::default();
     match create_all(&names, end, &mut outcomes).await {
         Ok(()) => Ok(outcomes),
@@ -57,8 +61,8 @@ async fn create_all(
     let classes: Vec<(Result<Value>, _)> =
         classes.into_iter().map(|(class, names)| (properties(class), names)).collect();
 
-    // Slurm sets this variable, and asks once for each power-up.
-    let replaces_running = env::var_os("SLURM_RESUME_FILE").is_some();
+    // Slurm asks once for each power-up. Its variable shows through a wrapper of the operator's.
+    let replaces_running = supervisor::is_slurm() || env::var_os("SLURM_RESUME_FILE").is_some();
     let batches = classes.iter().flat_map(|(properties, names)| {
         names.chunks(Compute::MAX_BULK).map(move |names| async move {
             let mut outcomes = Outcomes::default();

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::model::node_reason::PREFIX;
 use crate::slurm::gclass::NodeClass;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -61,7 +62,7 @@ impl Verdict {
 
     pub fn fix(self, class: &str, node: &str, reason: &str) -> Option<String> {
         let file = NodeClass::path(class);
-        let reason = reason.trim_start_matches("mill: ");
+        let reason = reason.trim_start_matches(PREFIX);
         // The node has worked out the line that fits it.
         let suggested = reason.split_once("; in ").filter(|(_, rest)| rest.contains(".conf use: "));
         let reported = reason.split_once("(reported:").and_then(|(_, rest)| rest.split(' ').next());

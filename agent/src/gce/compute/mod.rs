@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 pub use instance::{Disk, Instance};
-pub use operation::{Cause, Operation};
+use operation::Operation;
 
 use super::api::{Call, Method, escaped};
 use super::retry::retry;

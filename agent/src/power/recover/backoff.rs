@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::model::node_reason::PREFIX;
 use crate::slurm::gclass::class_of;
 use crate::steps::elastic::nodes::Nodes;
-use crate::steps::elastic::reason::{BACKED_OFF, Blame, OURS};
+use crate::steps::elastic::reason::{BACKED_OFF, Blame};
 
 const MAX_DOUBLINGS: u32 = 5;
 /// A class that goes this long after a pause without failing starts afresh.
@@ -39,7 +40,7 @@ impl Backoff {
     fn count(&mut self, time: i64, reason: &str, base_s: i64, now: i64) {
         self.failures = self.failures.saturating_add(1);
         self.last_failure = time;
-        self.cause = reason.trim_start_matches(OURS).into();
+        self.cause = reason.trim_start_matches(PREFIX).into();
         self.until = match self.failures.checked_sub(2) {
             Some(doublings) => now.saturating_add(base_s << doublings.min(MAX_DOUBLINGS)),
             None => time,

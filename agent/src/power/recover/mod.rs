@@ -13,7 +13,7 @@ use self::plan::{Action, Facts, Memory, plan};
 use super::outcome::brief;
 use super::suspend::delete_each;
 use super::{config, leftovers};
-use crate::gce::{Deadline, Explain};
+use crate::gce::Deadline;
 use crate::host::{Root, lock};
 use crate::model::settings::parse;
 use crate::steps::elastic::nodes::{self, Nodes};
@@ -76,14 +76,9 @@ async fn gather(site: &Site, before: Nodes) -> Result<Facts> {
     let mut reserved = leftovers::reserved_nodes().await?;
     reserved.retain(|name| site.class_of(name).is_some());
     let mut vms = site.vms(Deadline::after(PATIENCE)).await?;
-    // A list in pages is no snapshot, and jobs are requeued on the strength of this.
-    for (name, _) in
-        before.iter().filter(|(name, node)| node.is_on() && site.class_of(name).is_some())
-    {
-        if !vms.contains_key(name) {
-            let vm = site.compute().instance(name, Deadline::after(PATIENCE)).await;
-            vms.extend(vm.explain(&format!("look up the VM {name}"))?.map(|vm| (name.clone(), vm)));
-        }
+    // A list in pages is no snapshot, so a VM must be missing twice before its jobs are requeued.
+    if before.iter().any(|(name, node)| node.is_on() && !vms.contains_key(name)) {
+        vms.extend(site.vms(Deadline::after(PATIENCE)).await?);
     }
     let mut nodes = nodes::read().await?;
     let foreign = vms.values().filter(|vm| !site.owns(vm)).map(|vm| vm.name.clone()).collect();

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::backoff::{self, Backoffs};
 use crate::gce::compute::Instance;
+use crate::model::node_reason::PREEMPTED;
 use crate::slurm::gclass::class_of;
 use crate::steps::elastic::Vms;
 use crate::steps::elastic::nodes::{Node, Nodes};
+use crate::steps::elastic::reason::VANISHED;
 
 /// What a pass leaves for the next.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -98,13 +100,8 @@ pub fn plan(facts: &Facts, memory: &mut Memory) -> Plan {
                 _ => {}
             },
             _ if !needs_its_vm(node) => {}
-            None => add(
-                Action::PowerDown { reason: "mill: vanished: its VM was preempted or deleted" },
-                name,
-            ),
-            Some(vm) if vm.is_stopped() => {
-                add(Action::PowerDown { reason: "mill: preempted or stopped" }, name)
-            }
+            None => add(Action::PowerDown { reason: VANISHED }, name),
+            Some(vm) if vm.is_stopped() => add(Action::PowerDown { reason: PREEMPTED }, name),
             Some(_) => {}
         }
     }

@@ -1,6 +1,8 @@
 //! Who took a node out of service, as far as its reason tells.
 
-pub const OURS: &str = "mill: ";
+use crate::model::node_reason::{Author, END_OF_LIFE, MAINTENANCE, PREEMPTED, author};
+
+pub const VANISHED: &str = "mill: vanished";
 pub const BACKED_OFF: &str = "mill: backed off";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,10 +18,10 @@ pub enum Blame {
 }
 
 const DEPARTURES: [&str; 7] = [
-    "mill: preempted",
-    "mill: end of life",
-    "mill: maintenance",
-    "mill: vanished",
+    PREEMPTED,
+    END_OF_LIFE,
+    MAINTENANCE,
+    VANISHED,
     "Not responding",
     "Node unexpectedly rebooted",
     "POWER_DOWN_ASAP",
@@ -29,7 +31,7 @@ const TIMED_OUT: &str = "ResumeTimeout reached";
 pub fn blame(reason: &str) -> Blame {
     let is_departure = DEPARTURES.iter().any(|start| reason.starts_with(start));
     // Newer Slurms append their own reason to the one that was there.
-    if !(is_departure || reason.starts_with("mill:") || reason.starts_with(TIMED_OUT)) {
+    if !(is_departure || author(reason) != Author::Other || reason.starts_with(TIMED_OUT)) {
         Blame::Administrator
     } else if reason.ends_with(TIMED_OUT) {
         Blame::Failure
