@@ -114,7 +114,12 @@ class Cluster:
 
     def spawn(self, *command: str, user: int = 0, **streams: Any) -> subprocess.Popen[Any]:
         """Runs a program in the chroot, with an empty environment."""
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "env": {}}
+        pipes: dict[str, Any] = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": True,
+            "env": {},
+        }
         chroot = [str(shutil.which("chroot")), f"--userspec={user}:{user}", str(self.root)]
         return subprocess.Popen([*chroot, *command], start_new_session=True, **(pipes | streams))
 

@@ -66,12 +66,9 @@ def test_an_unused_vm_goes_on_the_second_pass_and_others_stay(cluster, cloud):
     cloud.add_vm("qw-node-removed-1")
     cluster.update(BIG, "DRAIN", "Reason=looking into it")
     cluster.update("qw-node-rare-1", "DOWN", "Reason=mine")
-    everything, billed = (
-        cloud.nodes(),
-        cluster.attempt("mill-agent", "power", "recover", "--dry-run"),
-    )
-    assert f"warning: {BIG}: " in billed.stderr
-    assert "warning: qw-node-removed-1: " in billed.stderr
+    everything, said = cloud.nodes(), cluster.run("mill-agent", "power", "recover", "--dry-run")
+    for node in BIG, "qw-node-removed-1":
+        assert f"{node}: would leave its VM, which is being billed" in said
 
     assert cluster.recover()["suspect"] == [ONE]
     assert cluster.recover("--dry-run")["delete-vm"] == [ONE]
@@ -107,7 +104,7 @@ def test_a_class_that_keeps_failing_is_backed_off_with_its_reason(any_slurm):
         cluster.wait_for(ONE, "down~")
         assert cluster.recover() == expected
     assert all("ZONE_RESOURCE_POOL_EXHAUSTED" in cluster.reason(node) for node in (ONE, TWO))
-    assert cluster.reason(TWO).startswith("mill: backed off until")
+    assert "; backed off until " in cluster.reason(TWO)
     assert cluster.state(BIG) == "idle~"
     recover_until(cluster, "qw-node-std-[1-3]", "idle~")
 

@@ -58,7 +58,7 @@ def test_a_stock_out_requeues_the_job_and_shows_in_sinfo(any_slurm, idle_on_susp
     cluster.start(idle_on_suspend=idle_on_suspend)
     job = cluster.submit(ONE)
     cluster.wait_for(ONE, "down~")
-    assert cluster.reason(ONE).startswith("mill: ZONE_RESOURCE_POOL_EXHAUSTED: The zone")
+    assert cluster.reason(ONE).startswith("mill: out of stock: ZONE_RESOURCE_POOL_EXHAUSTED: The")
     assert cluster.job(job) == "PENDING"
 
     cluster.cloud.configure(stock={})

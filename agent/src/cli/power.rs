@@ -32,11 +32,10 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
         Command::Suspend(list) => block_on(power::suspend(&list.nodes))??,
         Command::Recover { dry_run } => {
             let pass = block_on(recover::recover(dry_run))??;
-            pass.log();
-            // The timer's runs stay out of the journal unless they do something.
-            output.report(&pass, || {
-                if dry_run && pass.is_empty() { "Nothing to do.\n".into() } else { String::new() }
-            })?;
+            if !dry_run {
+                pass.log();
+            }
+            output.report(&pass, || if dry_run { pass.text() } else { String::new() })?;
             return Ok(ExitCode::from(u8::from(pass.has_failures())));
         }
     };

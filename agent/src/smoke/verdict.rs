@@ -25,8 +25,8 @@ pub enum Verdict {
 
 /// Words in a reason, and the verdict that they give. The first match wins.
 const SIGNS: &[(&[&str], Verdict)] = &[
-    (&["RESOURCE_POOL_EXHAUSTED", "insufficientCapacity"], Verdict::OutOfStock),
-    (&["QUOTA_EXCEEDED", "quotaExceeded"], Verdict::OverQuota),
+    (&["out of stock: "], Verdict::OutOfStock),
+    (&["over quota: "], Verdict::OverQuota),
     (&[".gclass", "Invalid value for field"], Verdict::BadClass),
     (&["Low RealMemory", "RealMemory is"], Verdict::MemoryLow),
     (

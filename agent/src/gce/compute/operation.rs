@@ -63,7 +63,14 @@ impl Cause {
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.code, self.message)
+        // Plain words first, since `sinfo -R` shows only 20 characters unless asked for more.
+        let gist = match self.code.as_str() {
+            "insufficientCapacity" => "out of stock: ",
+            code if code.contains("RESOURCE_POOL_EXHAUSTED") => "out of stock: ",
+            "quotaExceeded" | "QUOTA_EXCEEDED" => "over quota: ",
+            _ => "",
+        };
+        write!(f, "{gist}{}: {}", self.code, self.message)
     }
 }
 

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::node_reason::PREFIX;
+use crate::model::text::one_line;
 use crate::slurm::gclass::class_of;
 use crate::steps::elastic::nodes::Nodes;
 use crate::steps::elastic::reason::{BACKED_OFF, Blame};
@@ -33,14 +34,17 @@ impl Backoff {
 
     pub fn reason(&self) -> String {
         let until = Timestamp::from_second(self.until).unwrap_or_default().strftime("%H:%M:%S UTC");
-        format!("{BACKED_OFF} until {until} after {} failures: {}", self.failures, self.cause)
+        format!(
+            "{PREFIX}{}{BACKED_OFF} until {until}, after {} failures",
+            self.cause, self.failures
+        )
     }
 
     /// The first failure costs nothing. The second costs `base_s`, and each later one twice as much.
     fn count(&mut self, time: i64, reason: &str, base_s: i64, now: i64) {
         self.failures = self.failures.saturating_add(1);
         self.last_failure = time;
-        self.cause = reason.trim_start_matches(PREFIX).into();
+        self.cause = one_line(reason.trim_start_matches(PREFIX), 400);
         self.until = match self.failures.checked_sub(2) {
             Some(doublings) => now.saturating_add(base_s << doublings.min(MAX_DOUBLINGS)),
             None => time,

@@ -5,7 +5,7 @@ mod plan;
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -37,7 +37,8 @@ struct Step {
 
 pub async fn recover(dry_run: bool) -> Result<Pass> {
     let root = Root::system();
-    let lock = (!dry_run).then(|| lock::open(&root, "recover")).transpose()?;
+    let lock = (!dry_run).then(|| lock::open(&root, "recover")).transpose();
+    let lock = lock.context("without --dry-run this needs root")?;
     if let Some(lock) = &lock {
         lock::take(lock, "recovering nodes", PATIENCE).await?;
     }
@@ -122,34 +123,37 @@ impl Pass {
         self.actions.iter().any(|step| step.error.is_some())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.actions.is_empty()
+    /// What a dry run has to say.
+    pub fn text(&self) -> String {
+        let line = |step: &Step| format!("{}: would {}\n", brief(&step.nodes), step.what());
+        let lines: String = self.actions.iter().map(line).collect();
+        if lines.is_empty() { "Nothing to do.\n".into() } else { lines }
     }
 
     pub fn log(&self) {
-        for Step { action, nodes, error } in &self.actions {
-            let nodes = brief(nodes);
-            let what = match action {
-                Action::PowerDown { reason } => {
-                    format!("requeue its jobs and power it down ({reason})")
-                }
-                Action::Return => "return it to idle~".into(),
-                Action::BackOff { reason } => format!("keep it down ({reason})"),
-                Action::Suspect => {
-                    "delete its VM if the next pass also finds it powered down".into()
-                }
-                Action::DeleteVm => "delete its VM, which Slurm holds powered down".into(),
-                Action::DeleteReservation => "delete the reservation of its last VM".into(),
-                Action::Report { reason } => {
-                    tracing::warn!("{nodes}: its VM is being billed, and is left alone: {reason}");
-                    continue;
-                }
-            };
-            match error {
-                Some(error) => tracing::error!("{nodes}: failed to {what}: {error}"),
-                None if self.dry_run => tracing::info!("{nodes}: would {what}"),
-                None => tracing::info!("{nodes}: {what}"),
+        for step in &self.actions {
+            let (nodes, what) = (brief(&step.nodes), step.what());
+            match (&step.error, &step.action) {
+                (Some(error), _) => tracing::error!("{nodes}: failed to {what}: {error}"),
+                (None, Action::Report { .. }) => tracing::warn!("{nodes}: {what}"),
+                (None, _) => tracing::info!("{nodes}: {what}"),
             }
+        }
+    }
+}
+
+impl Step {
+    fn what(&self) -> String {
+        match &self.action {
+            Action::PowerDown { reason } => {
+                format!("requeue its jobs and power it down ({reason})")
+            }
+            Action::Return => "return it to idle~".into(),
+            Action::BackOff { reason } => format!("keep it down ({reason})"),
+            Action::Suspect => "delete its VM if the next pass also finds it powered down".into(),
+            Action::DeleteVm => "delete its VM, which Slurm holds powered down".into(),
+            Action::DeleteReservation => "delete the reservation of its last VM".into(),
+            Action::Report { reason } => format!("leave its VM, which is being billed: {reason}"),
         }
     }
 }

@@ -3,7 +3,8 @@
 use crate::model::node_reason::{Author, END_OF_LIFE, MAINTENANCE, PREEMPTED, author};
 
 pub const VANISHED: &str = "mill: vanished";
-pub const BACKED_OFF: &str = "mill: backed off";
+/// Follows the cause, in the reason of a node whose class is paused.
+pub const BACKED_OFF: &str = "; backed off";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blame {
@@ -35,7 +36,7 @@ pub fn blame(reason: &str) -> Blame {
         Blame::Administrator
     } else if reason.ends_with(TIMED_OUT) {
         Blame::Failure
-    } else if reason.starts_with(BACKED_OFF) {
+    } else if reason.contains(BACKED_OFF) {
         Blame::Backoff
     } else if is_departure {
         Blame::Departure
