@@ -5,5 +5,4 @@
 source "${0%/*}/common.sh"
 
 dpkg --install "$MILL_AGENT_DEB"
-mapfile -t units < <(dpkg --listfiles mill-agent | grep -Eo 'mill-agent-(boot|watch)\.service$')
-set_units enable "${units[@]}"
+set_units enable mill-agent-boot.service mill-agent-watch.service

@@ -27,7 +27,7 @@ expect 'Slurm can load PMIx' test -e /usr/lib/x86_64-linux-gnu/slurm-wlm/mpi_pmi
 expect 'slurm is 60002' prints 60002 id -u slurm
 expect 'user is 60004' prints 60004 id -u user
 expect 'burrmill is 60000' prints burrmill:x:60000:slurm getent group burrmill
-expect 'the agent and sshd start at boot' all_units enabled mill-agent-boot.service ssh.service
+expect 'the agent and sshd start at boot' all_units enabled mill-agent-{boot,watch}.service ssh.service
 expect "the roles' services wait for the agent" \
     all_units disabled autofs munge nfs-server slurmctld slurmd
 expect 'nothing upgrades itself' all_units disabled apt-daily.timer apt-daily-upgrade.timer

@@ -3,12 +3,15 @@
 import contextlib
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 from lab import paths
 from lab.cloud import Waiter
 from lab.cluster import Cluster
 from lab.lab import Lab
+from lab.process import until
+from lab.vm import Vm
 
 _LAB = pytest.StashKey[Lab]()
 
@@ -26,11 +29,17 @@ def project(lab: Lab) -> Cluster:
     return Cluster(lab)
 
 
+def misses_filer(node: Vm) -> bool:
+    status = node.wait_for_phase("waiting", "ready", "failed")
+    return status["phase"] != "waiting" or "filer" in str(status.get("waiting"))
+
+
 @dataclass
 class FirstBoot:
     waiter: Waiter
     waiter_before_filer: str
     signals_before_filer: list[str | None]
+    status_line_before_filer: str
 
 
 @pytest.fixture(scope="session")
@@ -39,16 +48,27 @@ def first_boot(project: Cluster) -> FirstBoot:
     waiter = project.waiter("ready", 5)
     vms = project.create_all_but_filer()
     for node in project.nodes:
-        node.wait_for_phase("waiting", "ready", "failed")
-    seen = FirstBoot(waiter, waiter.state(), [node.signal("slurmd") for node in project.nodes])
+        until(f"{node.name} to miss the filer", partial(misses_filer, node))
+    seen = FirstBoot(
+        waiter,
+        waiter.state(),
+        [node.signal("slurmd") for node in project.nodes],
+        project.nodes[0].run("systemctl show --value -p StatusText mill-agent-boot"),
+    )
     for vm in project.create_filer(), *vms:
         vm.wait_until_ready()
+    # It would clear away the failures that tests look for.
+    project.control.run("systemctl stop mill-agent-recover.timer")
     return seen
 
 
 @pytest.fixture(scope="session")
-def cluster(project: Cluster, first_boot: FirstBoot) -> Cluster:
+def cluster(project: Cluster, first_boot: FirstBoot, request: pytest.FixtureRequest) -> Cluster:
     """A filer, a controller, a login node and two compute nodes, all ready."""
+    # A module's `start_early` makes VMs that boot on the idle core while other tests run.
+    for module in {getattr(item, "module", None) for item in request.session.items}:
+        if start_early := getattr(module, "start_early", None):
+            start_early(project)
     return project
 
 

@@ -15,6 +15,7 @@ SERVICES = {
 def test_waiter_succeeds_though_the_filer_boots_last(cluster, first_boot):
     assert first_boot.waiter_before_filer == "pending"
     assert first_boot.signals_before_filer == [None, None]
+    assert "waiting for /mill" in first_boot.status_line_before_filer
     assert first_boot.waiter.outcome() == "succeeded"
     assert set(first_boot.waiter.variables()) == {f"success/hpc-{name}" for name in SERVICES}
     for name, service in SERVICES.items():

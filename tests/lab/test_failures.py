@@ -11,13 +11,12 @@ from lab.process import run, until
 
 @pytest.fixture
 def node(cluster):
-    node = cluster.nodes[1]
-    with node.attribute("mill-join-timeout", "5s"):
-        yield node
+    return cluster.nodes[1]
 
 
 def failure(vm):
-    status = vm.rerun_agent()
+    with vm.attribute("mill-join-timeout", "5s"):
+        status = vm.rerun_agent()
     assert status["phase"] == "failed"
     return status["reason"]
 
@@ -37,7 +36,7 @@ def own_config(cluster, vm, files):
         (config / name).parent.mkdir(parents=True, exist_ok=True)
         (config / name).write_text(text)
         (config / name).chmod(0o755)
-    with vm.attribute("hpc_slurm_config", run(paths.AGENT, "config", "pack", config)):
+    with vm.attribute("hpc_slurm_config", run(paths.AGENT, "config", "pack", "--no-lint", config)):
         yield
 
 
@@ -58,6 +57,17 @@ def test_controller_is_down(cluster, node):
         assert cluster.login.rerun_agent()["phase"] == "ready"
     finally:
         cluster.control.run("systemctl start slurmctld")
+    recovers(cluster, node)
+
+
+def test_hung_filer_does_not_hang_the_agent(cluster, node):
+    cluster.filer.run("echo 0 >/proc/fs/nfsd/threads")
+    # The port is open, and nothing answers.
+    cluster.filer.run("systemd-socket-activate -l 2049 sleep 1000 &>/dev/null & echo $! >/run/deaf")
+    try:
+        assert "/mill" in failure(node)
+    finally:
+        cluster.filer.run("kill $(</run/deaf); systemctl restart nfs-server")
     recovers(cluster, node)
 
 

@@ -62,18 +62,22 @@ def zeroed_head(path):
         file.write(bytes(16 << 20))
 
 
-@pytest.fixture(scope="module")
-def spare_filer(project):
-    """Returns a function that fills a second filer's disk, and runs its agent again."""
-    path = project.lab.blank_disk("foreign", MIB)
+def start_early(cluster):
+    path = cluster.lab.blank_disk("foreign", MIB)
     another_file_system(path)
     machine = Machine(memory_mib=768, disks=[Disk("filer", path)])
-    vm = project.create("filer2", machine, waiter_path="spare")
+    cluster.create("filer2", machine, waiter_path="spare")
+
+
+@pytest.fixture(scope="module")
+def spare_filer(cluster):
+    """Returns a function that fills a second filer's disk, and runs its agent again."""
+    vm = cluster.vm("filer2")
     vm.wait_for_phase("failed")
 
     def run_with(fill):
         vm.run("systemctl stop mill-agent-boot")
-        project.lab.blank_disk("foreign", MIB)
+        path = cluster.lab.blank_disk("foreign", MIB)
         fill(path)
         before = checksum(path)
         vm.run("blockdev --flushbufs /dev/sda")
@@ -82,7 +86,7 @@ def spare_filer(project):
         return vm, status, checksum(path) == before
 
     yield run_with
-    project.lab.delete(vm.name)
+    cluster.lab.delete(vm.name)
 
 
 @pytest.mark.parametrize("fill", [another_file_system, another_label, partition_table, zeroed_head])

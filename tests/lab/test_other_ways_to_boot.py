@@ -38,11 +38,15 @@ def burrmill_software_disk(lab):
     return Disk("cns", disk, read_only=True)
 
 
-@pytest.fixture(scope="module")
-def vm(cluster):
+def start_early(cluster):
     disks = [burrmill_software_disk(cluster.lab)]
     machine = Machine(uefi=True, disks=disks, clock_error=timedelta(hours=3))
-    vm = cluster.create("login2", machine, automount="autofs", waiter_path="other")
+    cluster.create("login2", machine, automount="autofs", waiter_path="other")
+
+
+@pytest.fixture(scope="module")
+def vm(cluster):
+    vm = cluster.vm("login2")
     yield vm
     cluster.lab.delete(vm.name)
 

@@ -6,10 +6,23 @@ import pytest
 from lab.machine import Machine
 from lab.process import until
 
-pytestmark = pytest.mark.usefixtures("spare_vms")
+
+@pytest.fixture(scope="module")
+def gpu_job(cluster):
+    """A job that wakes a GPU node. Its VM, which has no GPU, boots beside one short of memory."""
+    name = "hpc-node-l4-1"
+    job = cluster.submit(f"-p gpu -w {name} --gres=gpu:1 --wrap='touch /mill/data/ran-without-gpu'")
+    cluster.wait_for_node(name, "(alloc|mix)#")
+    until("Slurm's resume program", lambda: name in cluster.cloud.call("GET", "vms"))
+    machine = Machine(attributes={"cluster": "hpc", "mill-join-timeout": "20s"})
+    machine.attributes["mill-waiter-path"] = "gpu"
+    cluster.lab.adopt(name, machine)
+    yield job
+    cluster.control.run(f"scancel {job}")
+    cluster.lab.delete(name)
 
 
-def test_too_little_memory_fails_the_waiter_with_a_fix_that_works(cluster):
+def test_too_little_memory_fails_the_waiter_with_a_fix_that_works(cluster, gpu_job, spare_vms):
     waiter = cluster.waiter("big", 1)
     node = cluster.create("node-big-1", Machine(memory_mib=1024), waiter_path="big")
     assert waiter.outcome() == "failed"
@@ -31,17 +44,13 @@ def test_too_little_memory_fails_the_waiter_with_a_fix_that_works(cluster):
     cluster.control.run(f"scontrol update NodeName={node.name} State=DOWN Reason=deleted")
 
 
-def test_node_without_its_gpu_runs_no_job(cluster):
-    name = "hpc-node-l4-1"
-    job = cluster.submit(f"-p gpu -w {name} --gres=gpu:1 --wrap='touch /mill/data/ran-without-gpu'")
-    try:
-        cluster.wait_for_node(name, "(alloc|mix)#")
-        node = cluster.create("node-l4-1", Machine(), join_timeout="20s", waiter_path="gpu")
-        reason = cluster.wait_for_node(name, "down.?")
-        assert reason.startswith("mill:") and "GPU" in reason
-        assert "GPU" in until("a signal", lambda: node.signal("slurmd")).removeprefix("FAILED: ")
-        until("the job to be requeued", lambda: cluster.job_state(job) == "PENDING")
-        assert node.run("systemctl show --value -p ExecMainStartTimestampMonotonic slurmd") == "0"
-        cluster.filer.run("test ! -e /srv/mill/burrmill/data/ran-without-gpu")
-    finally:
-        cluster.control.run(f"scancel {job}")
+def test_node_without_its_gpu_runs_no_job(cluster, gpu_job):
+    node = cluster.vm("node-l4-1")
+    status = node.wait_for_phase("failed", "ready")
+    assert status["phase"] == "failed" and "GPU" in status["reason"]
+    reason = cluster.wait_for_node(node.name, "down.?")
+    assert reason.startswith("mill:") and "GPU" in reason
+    assert until("a signal", lambda: node.signal("slurmd")).startswith("FAILED: ")
+    until("the job to be requeued", lambda: cluster.job_state(gpu_job) == "PENDING")
+    assert node.run("systemctl show --value -p ExecMainStartTimestampMonotonic slurmd") == "0"
+    cluster.filer.run("test ! -e /srv/mill/burrmill/data/ran-without-gpu")

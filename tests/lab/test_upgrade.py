@@ -6,7 +6,8 @@ def test_queue_and_homes_outlive_the_boot_disks(cluster):
     job = cluster.submit("--hold --wrap='cat letter'")
     cluster.user.run("echo 'from before' >letter; sync letter")
     state = control.run(
-        "systemctl stop mill-agent-boot slurmctld; tar -C /var/lib/slurm -cz slurmctld | base64"
+        "systemctl stop mill-agent-watch mill-agent-boot slurmctld\n"
+        "tar -C /var/lib/slurm -cz slurmctld | base64"
     )
 
     for vm in control, filer:
@@ -17,7 +18,7 @@ def test_queue_and_homes_outlive_the_boot_disks(cluster):
     for vm in filer, control:
         vm.wait_until_ready()
     control.run(
-        "systemctl stop slurmctld\n"
+        "systemctl stop mill-agent-recover.timer slurmctld\n"
         "base64 -d | tar -C /var/lib/slurm --recursive-unlink -xz\n"
         "systemctl start slurmctld",
         stdin=state,

@@ -43,6 +43,7 @@ class Cluster:
         self.set("munge-secret", "munge-key/versions/1")
         self.set("ssh-host-key-secret", "host-key")
         self.set("shared-home", "true")
+        self.set("node-service-account", "node")
 
         self.data_disk = Disk("filer", lab.blank_disk("data", 1024))
         self.software_disk = Disk("cns", paths.SOFTWARE_DISK, read_only=True)

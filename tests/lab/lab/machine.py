@@ -9,6 +9,28 @@ from typing import Literal
 from . import guest, paths
 from .network import NETMASK, mac_of
 
+_KERNEL_ARGUMENTS = (
+    # With NVMe built in, the kernel needs no initramfs.
+    "root=PARTLABEL=root rootfstype=ext4 rootwait rw console=ttyS0 quiet",
+    # Emulation makes these features dear, above all those that rewrite the kernel's code.
+    "mitigations=off lsm=capability audit=0 init_on_alloc=0 cryptomgr.notests",
+    "sysctl.net.core.bpf_jit_enable=0 no_timer_check net.ifnames=0",
+)
+# Each costs an emulated second, and no test needs it. A UEFI boot runs the image as it is.
+_IDLE_UNITS = (
+    "dev-hugepages.mount",
+    "dev-mqueue.mount",
+    "modprobe@.service",
+    "serial-getty@.service",
+    "sys-fs-fuse-connections.mount",
+    "sys-kernel-config.mount",
+    "sys-kernel-debug.mount",
+    "sys-kernel-tracing.mount",
+    "systemd-binfmt.service",
+    "systemd-networkd-persistent-storage.service",
+    "systemd-random-seed.service",
+)
+
 
 @dataclass
 class Disk:
@@ -53,7 +75,7 @@ class Machine:
         options = [
             ("-accel", os.environ.get("MILL_LAB_ACCEL", "tcg")),
             ("-machine", "q35,sata=off,smbus=off"),
-            ("-cpu", "Nehalem"),
+            ("-cpu", "Nehalem,+rdrand"),
             ("-smp", f"sockets=1,cores={self.cores},threads={self.threads_per_core}"),
             ("-m", str(self.memory_mib)),
             ("-display", "none"),
@@ -77,10 +99,9 @@ class Machine:
     def _boot_options(self) -> list[tuple[str, str]]:
         if self.uefi:
             return [("-bios", "/usr/share/ovmf/OVMF.fd")]
-        # With NVMe built in, the kernel needs no initramfs.
-        arguments = "root=PARTLABEL=root rootwait rw console=ttyS0 quiet mitigations=off"
-        arguments += " no_timer_check cryptomgr.notests systemd.mask=serial-getty@ttyS0.service"
-        return [("-kernel", str(paths.KERNEL)), ("-append", f"{arguments} {self.kernel_arguments}")]
+        masks = (f"systemd.mask={unit}" for unit in _IDLE_UNITS)
+        arguments = " ".join([*_KERNEL_ARGUMENTS, *masks, self.kernel_arguments])
+        return [("-kernel", str(paths.KERNEL)), ("-append", arguments)]
 
     def _disk_options(self) -> list[tuple[str, str]]:
         options = []

@@ -15,6 +15,8 @@ from .network import Network
 from .process import DEADLINE, end, run, spawn, until
 from .ssh import Login
 
+REPORT = "/run/mill-agent/status.json"
+
 
 class Vm:
     """Made by `Lab.create`. Its name resolves only while it runs."""
@@ -125,14 +127,18 @@ class Vm:
 
     def status(self) -> Any:
         """The agent's report, or an empty one before it has made any."""
-        return json.loads(self.attempt("cat /run/mill-agent/status.json").stdout or "{}")
+        return json.loads(self.attempt(f"cat {REPORT}").stdout or "{}")
 
     def wait_for_phase(self, *phases: str) -> Any:
-        def reached() -> Any:
-            status = self.status()
-            return status if status.get("phase") in phases else None
-
-        return until(f"{self.name} to be {' or '.join(phases)}", reached, every=2)
+        """Returns the agent's report once it shows one of `phases`."""
+        # The guest's shell does the polling, since starting a program there is slow.
+        script = f"""
+            until [[ -e {REPORT} ]] && report=$(<{REPORT}) &&
+                [[ $report =~ \\"phase\\":\\ ?\\"({"|".join(phases)})\\" ]]
+            do sleep 2; done
+            echo "$report"
+        """
+        return json.loads(self.run(script))
 
     def wait_until_ready(self) -> None:
         status = self.wait_for_phase("ready", "failed")
@@ -141,7 +147,7 @@ class Vm:
     def rerun_agent(self) -> Any:
         """Runs the agent's boot again, and returns the report of how that ended."""
         self.run(
-            "systemctl stop mill-agent-boot; rm -f /run/mill-agent/status.json\n"
+            f"systemctl stop mill-agent-boot; rm -f {REPORT}\n"
             "systemctl start --no-block mill-agent-boot"
         )
         return self.wait_for_phase("ready", "failed")
@@ -163,7 +169,7 @@ class Vm:
         """Adds the journal and the agent's report to the serial log, if the VM still answers."""
         commands = {
             "journal.log": "journalctl --no-pager --merge --output=short-precise",
-            "status.json": "cat /run/mill-agent/status.json",
+            "status.json": f"cat {REPORT}",
         }
         login = self._logins.setdefault("root", Login("root", self.address, self._scratch))
         with contextlib.suppress(subprocess.TimeoutExpired):
