@@ -15,6 +15,7 @@ _KERNEL_ARGUMENTS = (
     # Emulation makes these features dear, above all those that rewrite the kernel's code.
     "mitigations=off lsm=capability audit=0 init_on_alloc=0 cryptomgr.notests",
     "sysctl.net.core.bpf_jit_enable=0 no_timer_check net.ifnames=0",
+    "systemd.default_timeout_start_sec=600 systemd.default_device_timeout_sec=600",
 )
 # Each costs an emulated second, and no test needs it. A UEFI boot runs the image as it is.
 _IDLE_UNITS = (
@@ -73,7 +74,8 @@ class Machine:
     def for_qemu(self, boot_disk: Path, tap: str, address: str) -> list[str]:
         clock = datetime.now(UTC) + self.clock_error
         options = [
-            ("-accel", os.environ.get("MILL_LAB_ACCEL", "tcg")),
+            # With a thread each, a VM's CPUs spin waiting for each other on a busy host.
+            ("-accel", os.environ.get("MILL_LAB_ACCEL", "tcg,thread=single")),
             ("-machine", "q35,sata=off,smbus=off"),
             ("-cpu", "Nehalem,+rdrand"),
             ("-smp", f"sockets=1,cores={self.cores},threads={self.threads_per_core}"),
