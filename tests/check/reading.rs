@@ -78,6 +78,15 @@ fn a_garbled_default_brings_no_advice_that_rests_on_it() {
 }
 
 #[test]
+fn a_key_that_slurm_takes_for_a_value_gets_a_warning() {
+    for keys in ["Feature= Weight=5", "Feature=a\u{a0}Weight=5", "Feature=\"a Weight=5\""] {
+        let report = Cluster::n1(keys).check("n1");
+        assert_eq!(report.slurm(), "accepts");
+        report.has("swallowed-key", "slurm.conf:4", "Weight=");
+    }
+}
+
+#[test]
 fn the_cause_is_marked_in_the_users_own_line() {
     let output = Cluster::new("NodeName=n1 CPUs=4 \\\n  realmemory=16G # all").run_check("n1", &[]);
     let text = String::from_utf8(output.stdout).unwrap();

@@ -58,6 +58,13 @@ impl Config {
         let records = config.companion("cgroup.conf", &CGROUP_CONF, files);
         config.cgroup_settings = records.into_iter().map(|record| record.head).collect();
 
+        if let Some(entry) = config.entry("TopologyPlugin").filter(|_| version.is_known())
+            && ["tree", "block"].iter().any(|plugin| entry.value().ends_with(plugin))
+            && files(Path::new("topology.conf")).is_err()
+        {
+            let message = "this plugin needs a topology.conf beside slurm.conf";
+            config.daemon_problems.push(entry.error("file-missing", message));
+        }
         let (by_parser, by_daemons) =
             (rules::settings::refused(&config), rules::startup::refused(&config));
         config.parser_problems.extend(by_parser);

@@ -15,7 +15,7 @@ const STATE_PREFIXES: &[&str] = &["CLOUD", "DRAIN", "FAIL"];
 pub struct NodeLine {
     pub(super) record: Record,
     names: Hostlist,
-    host_names: Option<Hostlist>,
+    pub(super) host_names: Option<Hostlist>,
 }
 
 /// One node of a line.

@@ -1,6 +1,9 @@
-//! Settings that are each fine alone, and that Slurm refuses together.
+//! Settings that parse, and that Slurm refuses for their form or for one another.
+
+use std::collections::HashSet;
 
 use super::firm_if_known;
+use crate::slurm::syntax::number;
 use crate::slurm::{Config, Remark};
 
 /// The key to blame, the test, and what to say.
@@ -56,6 +59,36 @@ pub const BY_PARSER: &[Rule] = &[
         "job_container/tmpfs needs PrologFlags=Contain",
     ),
     (
+        "PrologFlags",
+        |config| has(config, "PrologFlags", "X11") && has(config, "ProctrackType", "linuxproc"),
+        "PrologFlags=X11 can't go with proctrack/linuxproc",
+    ),
+    (
+        "SlurmctldHost",
+        |config| {
+            let mut seen = HashSet::new();
+            !config.values("SlurmctldHost").all(|host| seen.insert(host.split('(').next()))
+        },
+        "a controller is listed twice",
+    ),
+    (
+        "SlurmctldPort",
+        |config| {
+            let mut bounds = config.value("SlurmctldPort").unwrap_or_default().split('-');
+            !bounds.all(|port| port.parse::<u32>().is_ok_and(|port| port > 0))
+        },
+        "SlurmctldPort takes a port or a range, such as 6817-6818",
+    ),
+    (
+        "FirstJobId",
+        |config| {
+            let id = |key| number::unsigned(config.value(key)?, u32::MAX.into());
+            id("FirstJobId") == Some(0)
+                || id("MaxJobId").is_some_and(|max| id("FirstJobId") > Some(max))
+        },
+        "FirstJobId must lie between 1 and MaxJobId",
+    ),
+    (
         "AccountingStorageType",
         |config| has(config, "AccountingStorageType", "mysql"),
         "only slurmdbd may talk to MySQL; use accounting_storage/slurmdbd",
@@ -63,15 +96,29 @@ pub const BY_PARSER: &[Rule] = &[
 ];
 
 /// Checked by the controller.
-pub const BY_DAEMONS: &[Rule] = &[(
-    "SelectTypeParameters",
-    |config| {
-        let counts_cpus = resources(config).iter().any(|resource| resource != "cr_memory");
-        let is_set = config.value("SelectTypeParameters").is_some_and(|list| !list.is_empty());
-        config.select_type().contains("cons_") && is_set && !counts_cpus
-    },
-    "this SelectType needs CR_CPU, CR_Core or CR_Socket, with or without _Memory",
-)];
+pub const BY_DAEMONS: &[Rule] = &[
+    (
+        "SelectTypeParameters",
+        |config| {
+            let is_set = config.value("SelectTypeParameters").is_some_and(|list| !list.is_empty());
+            config.select_type().contains("cons_") && is_set && !shares_nodes(config)
+        },
+        "this SelectType needs CR_CPU, CR_Core or CR_Socket, with or without _Memory",
+    ),
+    (
+        "SelectTypeParameters",
+        |config| config.select_type().contains("linear") && shares_nodes(config),
+        "select/linear hands out whole nodes; this needs SelectType=select/cons_tres",
+    ),
+    (
+        "AccountingStorageTRES",
+        |config| {
+            has(config, "AccountingStorageTRES", "gres/")
+                && !has(config, "AccountingStorageType", "slurmdbd")
+        },
+        "accounting for a GRES needs AccountingStorageType=accounting_storage/slurmdbd",
+    ),
+];
 
 pub fn broken(config: &Config, rules: &'static [Rule]) -> impl Iterator<Item = Remark> {
     rules.iter().filter_map(|(key, is_broken, message)| {
@@ -82,6 +129,10 @@ pub fn broken(config: &Config, rules: &'static [Rule]) -> impl Iterator<Item = R
 
 fn has(config: &Config, key: &str, text: &str) -> bool {
     config.option(key, text).is_some()
+}
+
+fn shares_nodes(config: &Config) -> bool {
+    resources(config).iter().any(|resource| resource != "cr_memory")
 }
 
 fn preempts(config: &Config) -> bool {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use super::firm_if_known;
 use crate::model::finding::{Finding, Severity};
+use crate::slurm::hostlist::Hostlist;
 use crate::slurm::name_set::{NameSet, TooMany};
 use crate::slurm::node::hostlist;
 use crate::slurm::partition::is_all;
-use crate::slurm::syntax::Entry;
+use crate::slurm::syntax::{Entry, Record};
 use crate::slurm::{Config, Remark, Version};
 
 /// The size of the controller's table of nodes.
@@ -16,7 +17,7 @@ const MAX_NODES: u64 = 65_536;
 pub fn refused(config: &Config) -> Vec<Remark> {
     let mut remarks = repeated_partitions(config);
     remarks.extend(too_many_nodes(config));
-    if compare(config, &mut remarks).is_err() {
+    if compare(config, &mut remarks).and_then(|()| shadowed(config, &mut remarks)).is_err() {
         let message = "the host lists multiply out to so many names that they weren't compared";
         remarks.push(Finding::note("names-not-compared", message).into());
     }
@@ -27,7 +28,8 @@ fn too_many_nodes(config: &Config) -> Option<Remark> {
     let (version, mut total) = (config.version(), 0u64);
     let line = config.node_lines.iter().filter(|_| version > Version::V22_05).find(|line| {
         total = total.saturating_add(line.names().len());
-        total > MAX_NODES
+        // Slurm's own test is off by one.
+        total > MAX_NODES + 1
     })?;
     let message = format!("this line makes {total} nodes, and slurmctld exits above {MAX_NODES}");
     Some(firm_if_known(line.record.head.error("too-many-nodes", message), version))
@@ -64,18 +66,53 @@ fn compare(config: &Config, remarks: &mut Vec<Remark>) -> Result<(), TooMany> {
             remarks.push(second.mark(Finding::new(severity, "duplicate-node", message)));
         }
     }
-    for partition in config.partitions.iter().filter(|_| !config.is_partial) {
-        let Some(entry) = partition.record.entry("Nodes").filter(|e| !is_all(e.value())) else {
+    if config.is_partial {
+        return Ok(());
+    }
+    let in_use = |set: &&Record| {
+        let mut lists = config.partitions.iter().filter_map(|partition| partition.value("Nodes"));
+        lists.any(|list| list.split(',').any(|item| item == set.head.value()))
+    };
+    let partitions = config.partitions.iter().map(|partition| &partition.record);
+    for record in partitions.chain(config.node_sets.iter().filter(in_use)) {
+        let Some(entry) = record.entry("Nodes").filter(|entry| !is_all(entry.value())) else {
             continue;
         };
         match hostlist(entry, version) {
             Ok(list) => remarks.extend(declared.stranger(&list)?.map(|name| {
-                let partition = partition.name();
                 let message =
-                    format!("partition {partition} names {name}, which no NodeName declares");
+                    format!("{} names {name}, which no NodeName declares", record.head.text());
                 entry.error("partition-unknown-node", message)
             })),
             Err(remark) => remarks.push(remark),
+        }
+    }
+    Ok(())
+}
+
+/// A node can't take the name that an earlier line gave as a `NodeHostname`.
+fn shadowed(config: &Config, remarks: &mut Vec<Remark>) -> Result<(), TooMany> {
+    let lines = &config.node_lines;
+    if lines.iter().all(|line| line.host_names.is_none()) {
+        return Ok(());
+    }
+    // Two lists a line: its names at an even index, then its host names.
+    let none = Hostlist::default();
+    let lists =
+        lines.iter().flat_map(|line| [line.names(), line.host_names.as_ref().unwrap_or(&none)]);
+    for repeat in NameSet::new(lists)?.repeats() {
+        if let (1, Some(host), 0, Some(node)) = (
+            repeat.first % 2,
+            lines.get(repeat.first / 2),
+            repeat.second % 2,
+            lines.get(repeat.second / 2),
+        ) {
+            let message = format!(
+                "{} is already a NodeHostname at {}",
+                repeat.name,
+                host.record.head.place()
+            );
+            remarks.push(node.record.head.error("duplicate-node", message));
         }
     }
     Ok(())

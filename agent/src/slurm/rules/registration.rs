@@ -90,7 +90,7 @@ impl Registration {
         }
         let resources = gres::merge(node, &supplies)?;
         if let Some(entry) =
-            supplies.autodetect.filter(|_| node.config.gres_types().any(|n| n == "gpu"))
+            supplies.autodetect.filter(|_| resources.iter().any(|r| r.declared.name == "gpu"))
         {
             let why = "what AutoDetect finds depends on how Slurm was built; `slurmd -G` on the node tells";
             self.doubt(entry, why.into());

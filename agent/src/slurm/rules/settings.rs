@@ -13,7 +13,7 @@ const LOG_LEVELS: &str = "quiet fatal error info verbose debug debug2 debug3 deb
 const VOCABULARIES: &[(&str, &str, &str, &str)] = &[
     (
         "AccountingStorageEnforce",
-        "0 1 2 all associations limits nojobs nosteps none qos safe wckeys",
+        "1 2 all associations limits nojobs nosteps qos safe wckeys",
         "",
         "",
     ),
@@ -62,6 +62,12 @@ const VOCABULARIES: &[(&str, &str, &str, &str)] = &[
     ("SlurmdSyslogDebug", LOG_LEVELS, "", ""),
 ];
 
+/// Slurm compares only the start of these values.
+const PARTITION_CHOICES: &[(&str, &[&str])] = &[
+    ("State", &["UP", "DOWN", "DRAIN", "INACTIVE"]),
+    ("OverSubscribe", &["NO", "YES", "FORCE", "EXCLUSIVE"]),
+];
+
 /// Keys that still parse, only to be refused.
 const REMOVED: &[(&str, &str)] = &[
     ("AccountingStorageLoc", "remove it"),
@@ -85,12 +91,13 @@ pub fn refused(config: &Config) -> Vec<Remark> {
         remarks.extend(unknown_word(entry, &words, version));
     }
     remarks.extend(combinations::broken(config, combinations::BY_PARSER));
-    remarks.extend(config.partitions.iter().filter_map(|partition| {
-        let state = partition.record.entry("State")?;
-        let states = ["UP", "DOWN", "DRAIN", "INACTIVE"];
-        let is_known = states.iter().any(|s| starts_like(state.value(), s));
-        let message = "a partition's State is UP, DOWN, DRAIN or INACTIVE";
-        (!is_known).then(|| state.error("bad-value", message))
+    remarks.extend(config.partitions.iter().flat_map(|partition| {
+        PARTITION_CHOICES.iter().filter_map(|(key, choices)| {
+            let entry = partition.record.entry(key)?;
+            let is_known = choices.iter().any(|choice| starts_like(entry.value(), choice));
+            let message = || format!("a partition's {key} is one of {}", choices.join(", "));
+            (!is_known).then(|| entry.error("bad-value", message()))
+        })
     }));
     // A setting that is there but garbled has been reported already.
     if !config.problems().any(|problem| problem.is_error()) {

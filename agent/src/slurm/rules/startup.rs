@@ -3,10 +3,13 @@
 use super::{cloud_gres, combinations, firm_if_known, names};
 use crate::model::spelling::nearest;
 use crate::slurm::node::NodeLine;
+use crate::slurm::syntax::number;
 use crate::slurm::{Config, Remark, Version};
 
-/// The plugins that a key may name. The kind before the slash may be left out.
+/// The plugins that a key may name.
 const PLUGINS: &[(&str, &str, &[&str])] = &[
+    ("AccountingStorageType", "accounting_storage/", &["slurmdbd", "none", "mysql", "ctld_relay"]),
+    ("JobAcctGatherType", "jobacct_gather/", &["cgroup", "linux", "none"]),
     ("AuthType", "auth/", &["munge", "none", "slurm", "jwt"]),
     ("CredType", "cred/", &["munge", "none", "slurm"]),
     ("ProctrackType", "proctrack/", &["cgroup", "linuxproc", "pgid", "cray_aries"]),
@@ -27,7 +30,9 @@ pub fn refused(config: &Config) -> Vec<Remark> {
     remarks.extend(names::refused(config));
     remarks.extend(cloud_gres::refused(config));
 
-    if let Some(entry) = config.entry("FastSchedule").filter(|entry| entry.value() != "1") {
+    if let Some(entry) =
+        config.entry("FastSchedule").filter(|entry| number::unsigned(entry.value(), 1) != Some(1))
+    {
         let message = "slurmctld exits on FastSchedule; remove it, and for the effect of 2 set \
                        SlurmdParameters=config_overrides";
         remarks.push(firm_if_known(entry.error("option-dropped", message), version));
@@ -57,15 +62,22 @@ fn plugins(config: &Config) -> impl Iterator<Item = Remark> {
         let exists = |name: &&str| known.contains(name) && !is_gone(name) && !is_to_come(name);
         let mut names =
             entry.value().split(',').map(|name| name.strip_prefix(kind).unwrap_or(name));
-        let name = names.find(|name| !name.is_empty() && !exists(name))?;
+        let needs_kind = match key {
+            "TaskPlugin" => false,
+            "ProctrackType" | "SchedulerType" | "SelectType" => true,
+            _ => version < Version::V23_11,
+        };
+        let lacks_kind = needs_kind && !entry.value().starts_with(kind);
+        let name = names.find(|name| !name.is_empty() && (lacks_kind || !exists(name)))?;
         let instead = nearest(name, known.iter().copied().filter(exists))?;
         Some(if known.contains(&name) && is_gone(name) {
             let message =
                 format!("Slurm {version} no longer has {kind}{name}; use {kind}{instead}");
             entry.error("option-dropped", message)
         } else {
-            let message =
-                format!("Slurm {version} has no {kind}{name}; the nearest is {kind}{instead}");
+            let message = format!(
+                "Slurm {version} has no such plugin as `{name}`; the nearest is {kind}{instead}"
+            );
             firm_if_known(entry.error("unknown-plugin", message), version)
         })
     })

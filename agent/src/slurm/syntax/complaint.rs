@@ -77,6 +77,16 @@ pub fn bad_value(key: &Key, value: &str) -> Option<Finding> {
     Some(Finding::error("bad-value", format!("Slurm can't read {pair}{cause}: it takes {wanted}")))
 }
 
+/// A value that has taken in the next pair of its line, which Slurm then never sees.
+pub fn swallowed_key(value: &str, table: &'static Table) -> Option<Finding> {
+    let (before, _) = value.split_once('=')?;
+    let key = keys::find(table, before.rsplit(char::is_whitespace).next()?)?.name;
+    let cause = odd_character(value).unwrap_or("look for a stray quote, or a missing value".into());
+    let message =
+        format!("Slurm takes {key}= here for part of a value, and not for a key: {cause}");
+    Some(Finding::warning("swallowed-key", message))
+}
+
 fn wanted_number(key: &Key, value: &str, max: u64) -> Option<String> {
     if number::unsigned(value, max).is_some() {
         return None;

@@ -96,6 +96,11 @@ impl Reader<'_> {
                 end = pair.end;
                 own.extend(self.entry(&line, pair, table).map(|(entry, _)| entry));
             }
+            for entry in own.iter().chain([&head]).filter(|entry| entry.key != "Reason") {
+                if let Some(finding) = complaint::swallowed_key(entry.value(), table) {
+                    self.complain(entry.mark(finding));
+                }
+            }
         }
         if !head.key.is_empty() {
             self.expect_end(&line, end);
