@@ -84,7 +84,9 @@ class Slurm:
         for device in (self.root / "dev").glob("nvidia*"):
             device.unlink()
         for minor in range(case.machine.gpus):
-            os.mknod(self.root / f"dev/nvidia{minor}", stat.S_IFCHR, os.makedev(NVIDIA_MAJOR, minor))
+            os.mknod(
+                self.root / f"dev/nvidia{minor}", stat.S_IFCHR, os.makedev(NVIDIA_MAJOR, minor)
+            )
 
     @contextlib.contextmanager
     def _daemon(self, words: list[str], env: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:

@@ -111,7 +111,15 @@ def some_line(draft: Draft) -> None:
 
 
 def garbled_node_line(draft: Draft) -> None:
-    endings = ["Memory=100", "CPUs=two", "Weight=", "oops", "Feature=a b", "CPUs=65536", "Sockets:1"]
+    endings = [
+        "Memory=100",
+        "CPUs=two",
+        "Weight=",
+        "oops",
+        "Feature=a b",
+        "CPUs=65536",
+        "Sockets:1",
+    ]
     draft.suffix += " " + draft.rng.choice(endings)
 
 

@@ -106,7 +106,9 @@ def other_state(draft: Draft) -> None:
     draft.is_mendable &= state != "UP"
     reason = rng.choice(["", "repairs", "bad fan"])
     if state in ("DOWN", "DRAIN") and rng.random() < 0.4:
-        draft.after.append(f"DownNodes={draft.name} State={state}" + f' Reason="{reason}"' * bool(reason))
+        draft.after.append(
+            f"DownNodes={draft.name} State={state}" + f' Reason="{reason}"' * bool(reason)
+        )
         draft.is_mendable = False
     else:
         draft.keys |= {"State": state, "Reason": reason} if reason else {"State": state}

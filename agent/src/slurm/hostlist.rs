@@ -60,10 +60,6 @@ impl Hostlist {
         self.patterns.iter().map(Pattern::len).fold(0, u64::saturating_add)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.patterns.is_empty()
-    }
-
     pub fn contains(&self, name: &str) -> bool {
         self.position(name).is_some()
     }
@@ -146,7 +142,7 @@ impl Pattern {
         self.brackets.iter().map(Bracket::len).fold(1, u64::saturating_mul)
     }
 
-    /// Brackets from the one that varies fastest. Slurm takes the last, then the rest from the left.
+    /// Brackets from the one that varies fastest: the last, then the rest from the left.
     fn by_speed(&self) -> impl Iterator<Item = (usize, &Bracket)> {
         let mut all = self.brackets.iter().enumerate();
         all.next_back().into_iter().chain(all)

@@ -125,10 +125,6 @@ impl<'a> Node<'a> {
         &self.name
     }
 
-    pub fn line(&self) -> &'a NodeLine {
-        self.line
-    }
-
     pub fn is_cloud(&self) -> bool {
         Start::of(self).is_cloud
     }

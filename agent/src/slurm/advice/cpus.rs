@@ -35,9 +35,8 @@ pub fn advise(node: &Node, machine: &Machine) -> Option<Remark> {
         let mut message =
             format!("Slurm offers {} of the {} vCPUs that {label} has", declared.cpus, real.cpus);
         if real.threads_per_core > 1 {
-            message += &format!(
-                " ({real}). A vCPU is a thread, and --cpus-per-task counts the CPUs declared"
-            );
+            message +=
+                &format!(" ({real}). A vCPU is a thread, and --cpus-per-task counts declared CPUs");
         }
         message += &format!(", so --cpus-per-task={} is refused", declared.cpus + 1);
         // The whole shape with CPUs set to its cores is Slurm's documented way to schedule cores.

@@ -20,29 +20,21 @@ const COUNT_ONLY: u16 = 1 << 5;
 /// Marks what a `gpu` line without flags gets. No `Flags=` can equal it.
 const BY_DEFAULT: u16 = 1 << 8;
 
-/// The flags of the last line that had any, and what they were for.
+/// The flags of the last line that had any, and its name.
 #[derive(Default)]
-pub struct Previous<'a>(Option<(Scope<'a>, u16)>);
-
-/// The name and, in 22.05, the type.
-type Scope<'a> = (&'a str, Option<&'a str>);
+pub struct Previous<'a>(Option<(&'a str, u16)>);
 
 impl<'a> Previous<'a> {
     /// Takes in the next line, and tells whether it is `CountOnly`.
-    pub fn next(
-        &mut self,
-        name: &'a str,
-        line: &'a Record,
-        version: Version,
-    ) -> Result<bool, Remark> {
+    pub fn next(&mut self, name: &'a str, line: &Record, version: Version) -> Result<bool, Remark> {
         let is_old = version < Version::V23_02;
-        let scope = (name, line.value("Type").filter(|_| is_old));
-        let before = self.0.filter(|(earlier, _)| *earlier == scope).map(|(_, flags)| flags);
+
+        let before = self.0.filter(|(earlier, _)| *earlier == name).map(|(_, flags)| flags);
         let is_gpu = name.eq_ignore_ascii_case("gpu");
 
         let Some(entry) = line.entry("Flags") else {
             if is_gpu && before.is_none_or(|flags| flags == 0) {
-                self.0 = Some((scope, ENVIRONMENTS | BY_DEFAULT));
+                self.0 = Some((name, ENVIRONMENTS | BY_DEFAULT));
             }
             return Ok(before.is_some_and(|flags| flags & COUNT_ONLY != 0));
         };
@@ -55,14 +47,14 @@ impl<'a> Previous<'a> {
         let compared = if is_old { flags & (ENVIRONMENTS | NO_ENVIRONMENT) } else { flags };
         if is_old && compared == 0 {
             if is_gpu {
-                self.0 = Some((scope, ENVIRONMENTS | BY_DEFAULT));
+                self.0 = Some((name, ENVIRONMENTS | BY_DEFAULT));
             }
         } else if before.is_some_and(|before| before != compared) {
             let message =
                 format!("Flags differ from the line of {name} before; make them the same");
             return Err(entry.error("gres-conflict", message));
         } else {
-            self.0 = Some((scope, compared));
+            self.0 = Some((name, compared));
         }
         Ok(flags & COUNT_ONLY != 0)
     }

@@ -38,7 +38,7 @@ fn about(node: &Node, resource: &Resource, shape: Shape) -> Option<Objection> {
     if reported < declared {
         let cause = match name {
             "gpu" => {
-                "one counts only if gres.conf has Name=gpu with its File, and any Type that Gres names"
+                "one counts only if gres.conf has Name=gpu with its File, and any declared Type"
             }
             "mps" | "shard" => {
                 "its lines in gres.conf must name the gpu files, with an even share each"

@@ -6,7 +6,7 @@ use crate::slurm::gres::{self, Supplies};
 use crate::slurm::node::Node;
 use crate::slurm::{Config, Remark, Version};
 
-/// Nodes differ only in their line and in the gres.conf lines that name them, so a few stand for all.
+/// Nodes differ only in their line and in the gres.conf lines naming them, so a few stand for all.
 const MAX_SAMPLES: usize = 256;
 
 /// A node for each kind of `Gres`, and one for each `NodeName=` line of gres.conf.

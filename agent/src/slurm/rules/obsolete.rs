@@ -62,7 +62,8 @@ fn short_unkillable_timeout(config: &Config) -> Option<Remark> {
     let entry =
         config.entry("UnkillableStepTimeout").filter(|_| config.version() >= Version::V24_11)?;
     let message = format!(
-        "Slurm {} wants at least {least}, five times MessageTimeout, or nodes may go down after a kill",
+        "Slurm {} wants at least {least}, five times MessageTimeout, \
+         or nodes may go down after a kill",
         config.version()
     );
     (seconds(entry.value())? < least).then(|| entry.warning("timeout-too-short", message))

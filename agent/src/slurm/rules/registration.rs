@@ -92,7 +92,8 @@ impl Registration {
         if let Some(entry) =
             supplies.autodetect.filter(|_| resources.iter().any(|r| r.declared.name == "gpu"))
         {
-            let why = "what AutoDetect finds depends on how Slurm was built; `slurmd -G` on the node tells";
+            let why = "what AutoDetect finds depends on how Slurm was built; \
+                       `slurmd -G` on the node tells";
             self.doubt(entry, why.into());
         } else if let Some(objection) =
             gres::objection(node, &resources, reported_shape(node, machine))

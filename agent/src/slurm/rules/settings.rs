@@ -9,7 +9,7 @@ use crate::slurm::{Config, Remark, Version};
 
 const LOG_LEVELS: &str = "quiet fatal error info verbose debug debug2 debug3 debug4 debug5";
 
-/// Comma lists from a fixed vocabulary: the key, its words, those of 22.05 only, those of 24.11 only.
+/// Comma lists of fixed words: the key, its words, those of 22.05 only, those of 24.11 only.
 const VOCABULARIES: &[(&str, &str, &str, &str)] = &[
     (
         "AccountingStorageEnforce",
