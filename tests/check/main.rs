@@ -1,5 +1,7 @@
 //! Black-box tests of `check` and `config lint`.
 
+#![allow(clippy::panic, clippy::unwrap_used, reason = "helpers fail as tests do")]
+
 mod advice;
 mod lint;
 mod reading;

@@ -62,6 +62,8 @@ class Draft:
     files: dict[str, str] = field(default_factory=dict)
     prefix: str = ""
     is_mendable: bool = True
+    # A neighbour with one CPU stops the controller on any shared gres.conf line with Cores.
+    neighbour_cpus: tuple[str, ...] = ("", " CPUs=128", " CPUs=128")
 
 
 def correct(rng: Random) -> Draft:
@@ -120,7 +122,7 @@ def spell(draft: Draft, twists: list[str]) -> Case:
     lines = [
         *(spell_pair(rng, key, value) for key, value in draft.settings.items()),
         rng.choice(["", "# Nodes", "   ", "#NodeName=n1 CPUs=999"]),
-        "NodeName=other[1-2] State=CLOUD" + rng.choice(["", " CPUs=128", " CPUs=128"]),
+        "NodeName=other[1-2] State=CLOUD" + rng.choice(draft.neighbour_cpus),
         *draft.before,
         *nodes,
         *draft.after,

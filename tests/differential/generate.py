@@ -20,6 +20,8 @@ def generate(seed: int, number: int) -> Case:
     # Names come first, because gres.conf refers to them.
     twists.sort(key=lambda twist: twist is not node_twists.host_names)
     config = draft.correct(rng)
+    if number < FIRST_ROUND:
+        config.neighbour_cpus = (" CPUs=128",) * 3
     for twist in twists:
         twist(config)
     return draft.spell(config, [twist.__name__ for twist in twists])

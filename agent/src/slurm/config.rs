@@ -162,6 +162,10 @@ impl Config {
         self.value("GresTypes").unwrap_or_default().split(',').filter(|name| !name.is_empty())
     }
 
+    pub fn node_lines(&self) -> &[NodeLine] {
+        &self.node_lines
+    }
+
     pub fn partitions(&self) -> &[Partition] {
         &self.partitions
     }

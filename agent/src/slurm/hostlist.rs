@@ -60,6 +60,10 @@ impl Hostlist {
         self.patterns.iter().map(Pattern::len).fold(0, u64::saturating_add)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
     pub fn contains(&self, name: &str) -> bool {
         self.position(name).is_some()
     }

@@ -14,6 +14,10 @@ pub struct Partition {
 }
 
 impl Partition {
+    pub fn name(&self) -> &str {
+        self.record.head.value()
+    }
+
     /// A key of the line or of the defaults before it, in any case.
     pub fn value(&self, key: &str) -> Option<&str> {
         self.record.value(key)

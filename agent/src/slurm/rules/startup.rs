@@ -43,11 +43,11 @@ pub fn refused(config: &Config) -> Vec<Remark> {
         );
     }
     let has = |wanted: &str| config.gres_types().any(|name| name == wanted);
-    if let Some(entry) = config.entry("GresTypes").filter(|_| has("mps") || has("shard")) {
-        if !has("gpu") || !config.select_type().contains("cons_tres") {
-            let message = "mps and shard need gpu in GresTypes, and SelectType=select/cons_tres";
-            remarks.push(entry.error("gres-conflict", message));
-        }
+    if let Some(entry) = config.entry("GresTypes").filter(|_| has("mps") || has("shard"))
+        && (!has("gpu") || !config.select_type().contains("cons_tres"))
+    {
+        let message = "mps and shard need gpu in GresTypes, and SelectType=select/cons_tres";
+        remarks.push(entry.error("gres-conflict", message));
     }
     remarks
 }
