@@ -5,13 +5,13 @@ use nix::sys::stat::{Mode, umask};
 pub fn prepare() {
     // The config and the report must be readable by all, whoever started the agent.
     umask(Mode::from_bits_truncate(0o022));
-    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
-    avoid_nss_modules();
+    if cfg!(target_feature = "crt-static") {
+        avoid_nss_modules();
+    }
 }
 
 /// A static binary crashes when a lookup loads one of the system's NSS modules, such as `resolve`
 /// or `systemd`. These two sources are built into glibc.
-#[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
 #[expect(unsafe_code, reason = "no crate wraps this glibc call")]
 fn avoid_nss_modules() {
     use std::ffi::{c_char, c_int};

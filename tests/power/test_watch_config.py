@@ -1,0 +1,46 @@
+"""`watch` on a controller that follows the published config."""
+
+import json
+
+from power_cloud import until
+from watched import NODE, become, finding, publish, start_job, start_node, start_watch, take_over_config
+
+
+def announced(cluster):
+    summary = cluster.cloud.call("GET", "vms/qw-control/guest-attributes").get("mill/status")
+    return json.loads(summary or "{}").get("revision")
+
+
+def test_the_controller_takes_a_good_config_and_no_other(cluster):
+    become(cluster, "qw-control", "control")
+    cluster.cloud.set(follow_config="true")
+    start_node(cluster)
+    take_over_config(cluster)
+    job = start_job(cluster)
+    start_watch(cluster)
+    conf = cluster.root / "tmp/config/slurm.conf"
+
+    good = conf.read_text() + "NodeName=qw-node-new-[1-2] Port=[7011-7012]\n"
+    conf.write_text(good)
+    publish(cluster, "r2")
+    until("the announcement", lambda: announced(cluster) == "r2")
+    assert cluster.state("qw-node-new-2") == "idle~"
+
+    for revision, text, cause in [
+        ("r3", good.replace("std-[1-3] Port=[7001", "std-[2-3] Port=[7002"), f"removes {NODE}"),
+        ("r4", good + "NodeName=n1 RealMemory=16G\n", "RealMemory"),
+        # This parses, and only slurmctld finds that there is no such plugin.
+        ("r5", good + "PriorityType=priority/absent\n", "revision r2 is back"),
+    ]:
+        conf.write_text(text)
+        publish(cluster, revision)
+        until(cause, lambda cause=cause: cause in (finding(cluster, "config-refused") or ""))
+        assert (cluster.root / "etc/slurm/slurm.conf").read_text() == good
+        assert (announced(cluster), cluster.job(job)) == ("r2", "RUNNING")
+    assert "rolled back" in cluster.agent("slurmconf", code=78)["error"]["message"]
+
+    conf.write_text(good + "KillWait=7\n")
+    publish(cluster, "r6")
+    until("the announcement", lambda: announced(cluster) == "r6")
+    assert "= 7 sec" in cluster.run("scontrol", "show", "config")
+    assert finding(cluster, "config-refused") is None
