@@ -105,11 +105,19 @@ async fn answers() -> bool {
     scontrol::run(&["ping"]).await.is_ok_and(|reply| reply.contains(" is UP"))
 }
 
-/// Publishes the revision in use, which is what the other machines wait for. Says whether that is done.
-pub async fn announce(watch: &Watch<'_>) -> bool {
+/// Publishes the revision in use, which is what the other machines wait for, unless `announced`
+/// says the same. Says whether that is done.
+pub async fn announce(watch: &Watch<'_>, announced: &mut Option<Summary>) -> bool {
     let Ok(Some(report)) = status::current(watch.root) else { return true };
+    let summary = Summary::from(&report);
+    if announced
+        .as_ref()
+        .is_some_and(|old| summary == Summary { time: summary.time, ..old.clone() })
+    {
+        return true;
+    }
     let channel = GuestChannel(&watch.cloud.metadata);
-    let sent =
-        channel.publish_summary(&Summary::from(&report), Deadline::after(CLOUD_PATIENCE)).await;
-    !matches!(sent, Sent::Failed { .. })
+    let sent = channel.publish_summary(&summary, Deadline::after(CLOUD_PATIENCE)).await;
+    *announced = (!matches!(sent, Sent::Failed { .. })).then_some(summary);
+    announced.is_some()
 }

@@ -44,7 +44,7 @@ impl Situation {
 }
 
 pub async fn run(watch: &Watch<'_>, mut views: Views) {
-    let mut source = Source::default();
+    let (mut source, mut announced) = (Source::default(), None);
     // The last situation acted on, when it arose, and when to look at it again.
     let mut last: Option<(Situation, Instant, Option<Instant>)> = None;
     loop {
@@ -68,7 +68,10 @@ pub async fn run(watch: &Watch<'_>, mut views: Views) {
                 _ => (Instant::now(), Some(Instant::now())),
             };
             if again.is_some_and(|again| again <= Instant::now()) {
-                let is_settled = act(watch, &view, &situation).await;
+                let mut is_settled = act(watch, &view, &situation).await;
+                if view.role == Role::Control {
+                    is_settled &= controller::announce(watch, &mut announced).await;
+                }
                 let pause = jittered((since.elapsed() / 3).clamp(TICK, LONGEST_PAUSE));
                 last = Some((situation, since, (!is_settled).then(|| Instant::now() + pause)));
             }
@@ -94,11 +97,8 @@ async fn act(watch: &Watch<'_>, view: &View, situation: &Situation) -> bool {
         )
     };
     watch.report("follow", outcome.as_ref().err().map(refusal));
-    if view.role == Role::Control {
-        let is_heard = controller::announce(watch).await;
-        return is_heard && outcome.unwrap_or_else(|error| Failure::exit_code(&error) == 78);
-    }
-    outcome.unwrap_or_else(|error| Failure::exit_code(&error) == 78)
+    // A bad bundle stays bad. Anything else may pass.
+    outcome.unwrap_or_else(|error| matches!(error.downcast_ref(), Some(Failure::BadConfig(_))))
 }
 
 /// The published bundle's edition, worked out anew only when it may have changed.
