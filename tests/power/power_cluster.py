@@ -106,7 +106,7 @@ class Cluster:
         parameters = "power_save_interval=1" + (",idle_on_node_suspend" if idle_on_suspend else "")
         lines += (f"SlurmctldParameters={parameters}", "")
         self.write("etc/slurm/slurm.conf", SLURM_CONF + "\n".join(lines))
-        self._start_daemon("slurmctld", "/usr/sbin/slurmctld", "-D", "-i")
+        self.start_daemon("slurmctld", "/usr/sbin/slurmctld", "-D", "-i")
         until("slurmctld", lambda: "Running as primary" in self.logs())
         until("the nodes", lambda: self.state("qw-node-std-1") == "idle~")
         if boot_vms:
@@ -186,11 +186,17 @@ class Cluster:
                 if event["event"] == "created":
                     (self.root / "var/spool" / name).mkdir(parents=True, exist_ok=True)
                     # -b says that the machine has just booted.
-                    self._start_daemon(name, *VM, "/usr/sbin/slurmd", "-D", "-b", "-N", name)
+                    self.start_daemon(name, *VM, "/usr/sbin/slurmd", "-D", "-b", "-N", name)
 
-    def _start_daemon(self, name: str, *command: str) -> None:
+    def start_daemon(self, name: str, *command: str) -> None:
         with (self.root / f"{name}.log").open("ab") as log:
             self._daemons[name] = self.spawn(*command, stdout=log, stderr=log)
+
+    def pid(self, daemon: str) -> int:
+        return self._daemons[daemon].pid
+
+    def has_ended(self, daemon: str) -> bool:
+        return self._daemons[daemon].poll() is not None
 
     def stop(self, daemon: str) -> None:
         """Cuts the power of `slurmctld`, or of a node's slurmd."""

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from power_cloud import until
 from watched import NODE, become, finding, publish, start_job, start_node, start_watch, take_over_config
 
@@ -11,10 +12,22 @@ def announced(cluster):
     return json.loads(summary or "{}").get("revision")
 
 
-def test_the_controller_takes_a_good_config_and_no_other(cluster):
+@pytest.fixture
+def daemonized(cluster):
+    """In the foreground, slurmctld doesn't outlive a reconfigure that fails."""
+    start_node(cluster)
+    cluster.run("scontrol", "shutdown", "slurmctld")
+    until("slurmctld to end", lambda: cluster.has_ended("slurmctld"))
+    cluster.start_daemon("slurmctld", "/usr/sbin/slurmctld")
+    until("slurmctld", lambda: " is UP" in cluster.attempt("scontrol", "ping").stdout)
+    yield cluster
+    cluster.run("scontrol", "shutdown", "slurmctld")
+
+
+def test_the_controller_takes_a_good_config_and_no_other(daemonized):
+    cluster = daemonized
     become(cluster, "qw-control", "control")
     cluster.cloud.set(follow_config="true")
-    start_node(cluster)
     take_over_config(cluster)
     job = start_job(cluster)
     start_watch(cluster)

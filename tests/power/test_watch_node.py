@@ -92,8 +92,7 @@ def test_a_preemption_keeps_an_administrators_drain(any_slurm):
     set_metadata(cluster, "preempted", "TRUE")
     cluster.run(AGENT, "shutdown")
     cluster.wait_for_job(job, "PENDING")
-    cluster.stop(NODE)
-    cluster.wait_for(NODE, "drain~")
+    assert "DRAIN" in cluster.run("scontrol", "show", "node", NODE)
     assert cluster.reason(NODE) == "bad fan"
 
 
@@ -141,7 +140,8 @@ def test_maintenance_stops_new_jobs_until_it_is_called_off(any_slurm):
     set_metadata(cluster, "maintenance-event", "TERMINATE_ON_HOST_MAINTENANCE")
     until("the drain", lambda: cluster.reason(NODE).startswith("mill: maintenance"))
     set_metadata(cluster, "maintenance-event", "NONE")
-    cluster.wait_for(NODE, "alloc")
+    # Slurm can't take back the request to power down when idle, which `!` stands for.
+    cluster.wait_for(NODE, "alloc!")
     until("watch to finish", lambda: not finding(cluster, "node-held"))
 
     cluster.update(NODE, "DRAIN", "Reason=bad fan")

@@ -50,19 +50,22 @@ impl ThisNode {
 
     /// Has Slurm requeue the node's jobs now, and power the node down.
     pub async fn hand_back(&self) -> Result<()> {
-        // With no reason, so that an administrator's stays.
+        let record = scontrol::node(&self.name).await?;
+        let is_theirs = |reason: &&str| record.is("DRAIN") && author(reason) == Author::Other;
+        // Powering down erases a drain, so an administrator's becomes DOWN, with its reason.
+        let theirs = record.reason().filter(is_theirs);
         let force = || scontrol::update_node(&self.name, "POWER_DOWN_FORCE", None);
-        if self.can_power_down() && force().await.is_ok() {
+        if theirs.is_none() && self.can_power_down() && force().await.is_ok() {
             // The first leaves the jobs completing until slurmd answers; the second doesn't wait.
             if let Err(error) = force().await {
                 tracing::info!("{error:#}");
             }
             return Ok(());
         }
-        let record = scontrol::node(&self.name).await?;
-        let theirs = record
-            .reason()
-            .filter(|reason| record.is_out_of_service() && author(reason) == Author::Other);
+        // A node that is DOWN has no jobs left to requeue.
+        if record.is("DOWN") {
+            return Ok(());
+        }
         scontrol::update_node(&self.name, "DOWN", Some(theirs.unwrap_or(PREEMPTED))).await
     }
 
