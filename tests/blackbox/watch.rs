@@ -1,4 +1,4 @@
-//! `watch` and `shutdown`, as far as they go without Slurm. `tests/slurm` has the rest.
+//! `watch` and `shutdown`, as far as they go without Slurm. `tests/power` has the rest.
 
 use gce_emulator::{Effect, Fault, Vm};
 use serde_json::Value;
