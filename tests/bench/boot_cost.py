@@ -12,7 +12,6 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +25,7 @@ class Cost(NamedTuple):
     wall_ms: float
 
 
-def measure(command: Sequence[str], environment: dict[str, str]) -> Cost:
+def measure(command: list[str], environment: dict[str, str]) -> Cost:
     quiet = [(os.POSIX_SPAWN_OPEN, 1, "/dev/null", os.O_WRONLY, 0)]
     with tempfile.TemporaryFile(dir="/dev/shm") as log:
         actions = [*quiet, (os.POSIX_SPAWN_DUP2, log.fileno(), 2)]
@@ -40,7 +39,7 @@ def measure(command: Sequence[str], environment: dict[str, str]) -> Cost:
     return Cost((usage.ru_utime + usage.ru_stime) * 1e3, wall * 1e3)
 
 
-def peak_mib(command: Sequence[str], environment: dict[str, str]) -> float:
+def peak_mib(command: list[str], environment: dict[str, str]) -> float:
     """Through time(1): a child of this script would count Python's own memory."""
     timed = ["/usr/bin/time", "--format=%M", *command]
     done = subprocess.run(timed, env=environment, capture_output=True, text=True, check=True)

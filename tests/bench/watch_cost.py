@@ -53,7 +53,9 @@ def requeue(cluster: Cluster, with_agent: bool) -> float:
         # At its quickest: the VM vanishes at the notice, not 30 s later.
         return seconds_until(lambda: cluster.stop(NODE), is_pending, 1)
     watched.start_watch(cluster)
-    return seconds_until(lambda: watched.set_metadata(cluster, "preempted", "TRUE"), is_pending, 0.02)
+    return seconds_until(
+        lambda: watched.set_metadata(cluster, "preempted", "TRUE"), is_pending, 0.02
+    )
 
 
 def install(cluster: Cluster) -> float:

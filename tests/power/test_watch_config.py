@@ -4,7 +4,16 @@ import json
 
 import pytest
 from power_cloud import until
-from watched import NODE, become, finding, publish, start_job, start_node, start_watch, take_over_config
+from watched import (
+    NODE,
+    become,
+    finding,
+    publish,
+    start_job,
+    start_node,
+    start_watch,
+    take_over_config,
+)
 
 
 def announced(cluster):

@@ -17,7 +17,9 @@ def become(cluster: Cluster, name: str, role: str, **machine: object) -> None:
     """Makes requests from the chroot this VM's, and leaves the report of a finished boot."""
     cluster.cloud.call("DELETE", "vms/qw-control")
     attributes = {"cluster": "qw", "enable-guest-attributes": "TRUE"}
-    cluster.cloud.call("PUT", f"vms/{name}", {"ip": "127.0.0.1", "attributes": attributes} | machine)
+    cluster.cloud.call(
+        "PUT", f"vms/{name}", {"ip": "127.0.0.1", "attributes": attributes} | machine
+    )
     cluster.cloud.configure(guest_window_ms=0)
     report = {"vm": name, "role": role, "phase": "ready"}
     cluster.write("run/mill-agent/status.json", json.dumps(report))
