@@ -57,6 +57,12 @@ fn unpacking_loses_no_file() {
     config(here, "unpack bundle new/out").succeeds();
     assert_eq!(files_in(&here.join("new/out"))[".commit_id"], "v1\n");
 
+    let agent = env!("CARGO_BIN_EXE_mill-agent");
+    shell(
+        here,
+        &format!("mkdir empty; cd empty; {agent} config unpack ../bundle .; ls slurm.conf"),
+    );
+
     config(here, "unpack bundle a").fails(1, "name a new or empty folder");
     shell(here, "echo mine >new/out/notes");
     config(here, "unpack bundle new/out").succeeds();

@@ -151,3 +151,44 @@ fn a_signal_that_nobody_got_is_a_failure() {
     node.run("boot --timeout 1s").fails(69, "cannot write the guest attribute");
     assert_eq!(node.report()["signals"]["guest_attribute"], "failed");
 }
+
+#[test]
+fn another_service_cannot_vouch_for_a_failed_boot() {
+    let node = Node::compute();
+    node.publish("!");
+    node.run("boot").fails(78, "base64");
+    node.run("signal myapp").succeeds();
+    assert_eq!(node.vm.guest_attribute("oobe-service-ping/myapp").unwrap(), "READY");
+    assert_eq!(variables(&node), [format!("ready/failure/{NODE}")]);
+}
+
+#[test]
+fn a_lost_summary_or_a_lost_named_waiter_is_reported() {
+    let node = Node::compute();
+    node.vm.set_attribute("mill-runtime-config", CONFIG);
+    let lost = node.gce.add_fault(Fault::on("mill/status", Effect::status(500, "")));
+    node.run("boot --timeout 1s").succeeds();
+    assert_eq!(node.report()["signals"]["guest_attribute"], "failed");
+    node.gce.release(lost);
+
+    node.gce.add_fault(Fault::on("/v1beta1/", Effect::Drop));
+    node.run("boot --timeout 1s").succeeds();
+    assert_eq!(node.finding("runtime-config-unreachable")["severity"], "warning");
+    assert_eq!(node.report()["signals"]["waiter"], "failed");
+    node.run("signal slurmd --failed why --timeout 1s").fails(69, "cannot write the variable");
+}
+
+#[test]
+fn a_boot_that_is_still_signalling_keeps_a_newer_revision_in_the_report() {
+    let node = Node::compute();
+    let throttle =
+        node.gce.add_fault(Fault::on("/variables", Effect::status(429, "")).method("POST"));
+    let boot = node.spawn("boot");
+    node.wait_until("the node was ready", || node.report()["phase"] == "ready");
+    node.publish_conf("r2", &slurm_conf("Weight=2"));
+    let installed = node.run("slurmconf --json").succeeds().json();
+    node.gce.release(throttle);
+    boot.finish().succeeds();
+    assert_eq!(node.report()["digest"], installed["digest"]);
+    assert_eq!(node.report()["signals"]["waiter"], "sent");
+}

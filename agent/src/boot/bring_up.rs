@@ -11,6 +11,7 @@ use crate::model::finding::Finding;
 use crate::model::role::Role;
 use crate::model::settings::{Settings, Source};
 use crate::model::vm::Vm;
+use crate::steps::busy_nodes::busy_nodes;
 use crate::steps::install::{self, Ticket};
 use crate::steps::settings;
 use crate::steps::signal::Waiter;
@@ -22,6 +23,8 @@ pub struct Start<'a> {
     pub progress: &'a Progress,
     pub vm: &'a Vm,
     pub deadline: Deadline,
+    /// The boot has run before since the machine started, so the role's daemon may be up.
+    pub is_rerun: bool,
 }
 
 impl Start<'_> {
@@ -43,15 +46,17 @@ impl Start<'_> {
         );
         let (settings, systemd) = (settings?, systemd?);
         let installed = match settings.role {
-            Role::Filer => Ok(()),
-            _ => installed.and(self.install_config(late).await),
+            Role::Filer => Ok(false),
+            _ if late.is_some() => self.install_config(late).await,
+            _ => installed,
         };
 
-        let boot = Boot { options, root, cloud, progress, vm, settings, systemd };
+        let config_is_new = matches!(installed, Ok(true));
+        let boot = Boot { options, root, cloud, progress, vm, settings, systemd, config_is_new };
         let role = async {
             progress.step("mounts", machine::set_up_mounts(&boot)).await?;
             software::mount(&boot).await?;
-            start_role(&boot, installed).await
+            start_role(&boot, installed.map(drop)).await
         };
         tokio::join!(Box::pin(role), Box::pin(host_key::install(&boot))).0
     }
@@ -72,10 +77,16 @@ impl Start<'_> {
         Ok((loaded.settings?, format!("role {}, {set} changed from the default", loaded.role)))
     }
 
-    async fn install_config(&self, ticket: Option<Result<Ticket>>) -> Result<()> {
-        let (Some(ticket), root) = (ticket, &self.options.root) else { return Ok(()) };
+    /// Says whether the config changed.
+    async fn install_config(&self, ticket: Option<Result<Ticket>>) -> Result<bool> {
+        let (Some(ticket), root) = (ticket, &self.options.root) else { return Ok(false) };
         let install = async {
-            let installed = ticket?.install(self.cloud, self.vm, root, self.deadline).await?;
+            let may_have_jobs = self.is_rerun && settings::likely_role(self.vm) == Role::Control;
+            // A controller that doesn't answer is running none.
+            let busy =
+                if may_have_jobs { busy_nodes().await.unwrap_or_default() } else { Vec::new() };
+            let installed =
+                ticket?.keeping(busy).install(self.cloud, self.vm, root, self.deadline).await?;
             let detail = installed.to_string();
             Ok((installed, detail))
         };
@@ -87,7 +98,7 @@ impl Start<'_> {
             }
             Err(_) => report.revision = install::installed_revision(root),
         });
-        outcome.map(drop)
+        outcome.map(|installed| installed.changed)
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Boot<'a> {
     pub settings: Settings,
     /// `None` under `--root`.
     pub systemd: Option<Systemd>,
+    /// This boot changed the installed config, so a daemon that is already up must reload it.
+    pub config_is_new: bool,
 }
 
 impl Boot<'_> {

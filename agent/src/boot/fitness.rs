@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::context::Boot;
 use super::progress::Look;
 use crate::hardware;
-use crate::model::hardware::Hardware;
+use crate::model::hardware::{Gpu, Hardware};
 use crate::model::verdict::Verdict;
 use crate::slurm::Config;
 use crate::steps::judge;
@@ -56,11 +56,12 @@ fn measure(boot: &Boot<'_>) -> Result<Hardware> {
 }
 
 fn gpu_shortfall(hardware: &Hardware, declared: u64) -> Option<String> {
-    let count = |test: fn(&_) -> bool| hardware.gpus.iter().filter(|gpu| test(gpu)).count() as u64;
+    let count =
+        |test: fn(&Gpu) -> bool| hardware.gpus.iter().filter(|gpu| test(gpu)).count() as u64;
     let stages = [
         (count(|_| true), "are attached to this VM"),
-        (count(|gpu| gpu.has_driver()), "have the NVIDIA driver"),
-        (count(|gpu| gpu.is_usable()), "have a device file"),
+        (count(Gpu::has_driver), "have the NVIDIA driver"),
+        (count(Gpu::is_usable), "have a device file"),
     ];
     let (found, state) = stages.into_iter().find(|&(found, _)| found < declared)?;
     Some(format!("{found} of the {declared} in slurm.conf {state}"))

@@ -107,7 +107,8 @@ async fn boot(
     });
 
     let (waiter_found, waiter) = oneshot::channel();
-    let start = bring_up::Start { options, cloud, progress, vm: &vm, deadline };
+    let is_rerun = options.root.is_live() && previous.is_some();
+    let start = bring_up::Start { options, cloud, progress, vm: &vm, deadline, is_rerun };
     let (outcome, signalled) = tokio::join!(
         async { progress.settle(Box::pin(start.run(ticket, waiter_found)).await) },
         async { Some(Box::pin(announcer?.run(&vm, waiter)).await) },

@@ -1,6 +1,7 @@
 //! The report of a boot in progress, kept where people look: the file, the log, systemd's status
 //! line and the serial console.
 
+use std::cell::Cell;
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 pub struct Progress {
     root: Root,
     report: watch::Sender<Report>,
+    /// From then on the file is others' to change too.
+    has_saved_outcome: Cell<bool>,
 }
 
 /// One look at something that the boot waits for.
@@ -42,7 +45,11 @@ impl Progress {
             updated: Timestamp::now(),
             ..Report::default()
         };
-        Self { root: root.clone(), report: watch::Sender::new(report) }
+        Self {
+            root: root.clone(),
+            report: watch::Sender::new(report),
+            has_saved_outcome: Cell::new(false),
+        }
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Report)) {
@@ -179,7 +186,17 @@ impl Progress {
     pub fn save(&self) {
         let report = self.report();
         supervisor::show_status(&report.headline());
-        if let Err(error) = report_file::save(&self.root, &report) {
+        let saved = if self.has_saved_outcome.replace(report.phase.is_settled()) {
+            let add_signals = |saved: &mut Report| {
+                saved.signals = report.signals;
+                saved.updated = saved.updated.max(report.updated);
+                saved.add_findings(report.findings.clone());
+            };
+            report_file::amend(&self.root, add_signals).map(drop)
+        } else {
+            report_file::save(&self.root, &report)
+        };
+        if let Err(error) = saved {
             tracing::warn!("cannot save the report: {error:#}");
         }
     }

@@ -1,5 +1,6 @@
 //! What workflows share.
 
+pub mod busy_nodes;
 pub mod cloud;
 pub mod elastic;
 pub mod install;

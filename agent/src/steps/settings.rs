@@ -117,6 +117,7 @@ async fn read_variables(
         Err(error) => {
             let standing = match &error {
                 gce::Error::Impossible(_) => None,
+                _ if named && last_read.is_some() => Some(Standing::Remembered),
                 error if error.is_throttled() => Some(Standing::Optional),
                 _ => Some(Standing::Unreachable),
             };

@@ -27,7 +27,10 @@ pub fn current(root: &Root) -> Result<Option<Report>> {
             (report.phase, report.waiting) = (Phase::Failed, None);
         }
     }
-    report.revision = install::installed_revision(root).or(report.revision);
+    let installed = install::installed_revision(root);
+    if installed.is_some() && installed != report.revision {
+        (report.revision, report.digest) = (installed, None);
+    }
     outlook_file::load(root).add_to(&mut report);
     Ok(Some(report))
 }

@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use tokio::time::{sleep, timeout};
 
 use super::this_node::ThisNode;
-use crate::gce::{Cloud, Deadline};
+use crate::gce::{Cloud, Deadline, Explain};
 use crate::host::systemd::{Job, Systemd};
 use crate::host::{Root, kernel, lock, logging, outlook_file, report_file, supervisor};
 use crate::model::report::{Delivery, Phase, Report};
 use crate::model::role::Role;
 use crate::model::summary::Summary;
-use crate::steps::signal::{GuestChannel, Standing, Waiter, WaiterChannel};
+use crate::steps::signal::{GuestChannel, Sent, Standing, Waiter, WaiterChannel};
 use crate::steps::{install, settings};
 
 /// Google cuts the power 30 s after the notice.
@@ -141,9 +141,13 @@ async fn withdraw(cloud: &Cloud, root: &Root, why: &str) {
     let guest = async {
         let channel = GuestChannel(&cloud.metadata);
         // A failure stays, for whoever comes to ask why.
-        channel.withdraw(report.role.unwrap_or(Role::Login).service(), true, deadline).await?;
-        channel.publish_summary(&Summary::from(&report), deadline).await;
-        Ok::<_, crate::gce::Error>(())
+        let service = report.role.unwrap_or(Role::Login).service();
+        let withdrawn = channel.withdraw(service, true, deadline).await;
+        match channel.publish_summary(&Summary::from(&report), deadline).await {
+            Sent::Failed { error, .. } => Err(error),
+            Sent::Off(_) => Ok(()),
+            Sent::Yes => withdrawn.explain("delete the guest attribute"),
+        }
     };
     let waiter = async {
         let was_off = report.signals.is_some_and(|signals| signals.waiter == Delivery::Off);
@@ -153,13 +157,14 @@ async fn withdraw(cloud: &Cloud, root: &Root, why: &str) {
             return Ok(());
         };
         let waiter = Waiter { config, path, standing: Standing::Optional };
-        WaiterChannel::of(&cloud.api, vm, &waiter).withdraw(true, deadline).await
+        match WaiterChannel::of(&cloud.api, vm, &waiter).withdraw(true, deadline).await {
+            Err(error) if error.status() == Some(403) => Ok(()),
+            withdrawn => withdrawn.explain("delete the waiter's variable"),
+        }
     };
     let (guest, waiter) = tokio::join!(guest, waiter);
     match guest.and(waiter) {
-        Err(error) if error.status() != Some(403) => {
-            tracing::warn!("cannot withdraw readiness: {error}")
-        }
-        _ => drop(report_file::amend(root, |report| report.signals = None)),
+        Err(error) => tracing::warn!("readiness may still stand: {error:#}"),
+        Ok(()) => drop(report_file::amend(root, |report| report.signals = None)),
     }
 }

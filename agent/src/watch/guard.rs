@@ -77,7 +77,9 @@ pub async fn run(
         let end = known.unwrap_or(watch.outlook.borrow().deadline);
 
         let mut pause = jittered(RECHECK_INTERVAL);
-        if view.role == Role::Compute && watch.root.is_live() && (known.is_some() || is_due) {
+        // With broken settings there is no telling what guard is wanted, so the present one stays.
+        let knows_enough = view.settings.is_some() || end.is_none() || is_due;
+        if view.role == Role::Compute && watch.root.is_live() && knows_enough {
             match node_once_slurm_can_be_asked(watch, &view, is_due || end.is_some()) {
                 Err(wait) => pause = wait,
                 Ok(node) => {

@@ -21,6 +21,8 @@ pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
     };
     if !systemd.is_active(UNIT).await? {
         hooks::run(boot, &boot.root.path(FOLDER)).await?;
+    } else if boot.config_is_new {
+        systemd.run(Job::TryReload, UNIT).await?;
     }
     match (
         boot.progress.step("slurmctld", start(boot, systemd, config)).await,

@@ -87,8 +87,9 @@ impl<'a> Registration<'a> {
 
     pub async fn register(&self, deadline: Instant) -> Result<()> {
         let mut started = if self.was_running { Moment::boot() } else { Moment::now() };
-        let start =
-            async { self.systemd.run(Job::Start, UNIT).await.map(|()| ((), "running".into())) };
+        let job =
+            if self.was_running && self.boot.config_is_new { Job::Reload } else { Job::Start };
+        let start = async { self.systemd.run(job, UNIT).await.map(|()| ((), "running".into())) };
         self.boot.progress.step("slurmd", start).await?;
 
         // slurmd backs off for minutes from a controller that was away, and never repeats a

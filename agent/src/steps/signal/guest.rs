@@ -44,13 +44,10 @@ impl GuestChannel<'_> {
 
     /// Readiness first, since the quota may run out between the two.
     pub async fn publish_both(self, service: &str, summary: &Summary, deadline: Deadline) -> Sent {
-        let sent = self.publish(service, summary.reason.as_deref(), deadline).await;
-        if matches!(sent, Sent::Yes)
-            && let Sent::Failed { error, .. } = self.publish_summary(summary, deadline).await
-        {
-            tracing::warn!("{error:#}");
+        match self.publish(service, summary.reason.as_deref(), deadline).await {
+            Sent::Yes => self.publish_summary(summary, deadline).await,
+            unsent => unsent,
         }
-        sent
     }
 
     pub fn unsent(error: gce::Error, name: &str) -> Sent {

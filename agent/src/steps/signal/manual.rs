@@ -46,8 +46,20 @@ pub async fn send(
         record(&mut report);
         channel.publish_both(service, &Summary::from(&report), patience(timeout)).await
     };
+    let boot = report_file::load(root).ok().flatten();
     let waiter = async {
-        let loaded = settings::load(Some(cloud), &vm, root, deadline).await;
+        let mut loaded = settings::load(Some(cloud), &vm, root, deadline).await;
+        // A waiter counts whole VMs, so another service can't vouch for one whose boot isn't ready.
+        if failure.is_none()
+            && service != loaded.role.service()
+            && boot.as_ref().is_some_and(|boot| boot.phase != Phase::Ready)
+        {
+            return Sent::Off(Some("the waiter is not told, since the boot is not ready".into()));
+        }
+        if let Some(waiter) = loaded.waiter.as_mut().filter(|w| w.standing == Standing::Remembered)
+        {
+            waiter.standing = Standing::Required;
+        }
         match (loaded.waiter, loaded.settings) {
             (Some(waiter), _) if waiter.standing != Standing::Unreachable => {
                 WaiterChannel::of(&cloud.api, &vm, &waiter)

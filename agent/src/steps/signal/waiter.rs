@@ -17,7 +17,9 @@ pub enum Standing {
     /// The operator named the config.
     Required,
     Optional,
-    /// It didn't answer when the settings were read, so it isn't worth a long wait.
+    /// The operator named it, but it didn't answer, and the boot went on with its last values.
+    Remembered,
+    /// The default config didn't answer when the settings were read, so it isn't worth a long wait.
     Unreachable,
 }
 
@@ -25,7 +27,7 @@ pub struct WaiterChannel<'a> {
     config: RuntimeConfig<'a>,
     success: String,
     failure: String,
-    required: bool,
+    standing: Standing,
 }
 
 impl<'a> WaiterChannel<'a> {
@@ -34,7 +36,7 @@ impl<'a> WaiterChannel<'a> {
             config: RuntimeConfig::new(api, project, &waiter.config),
             success: format!("{}/success/{vm_name}", waiter.path),
             failure: format!("{}/failure/{vm_name}", waiter.path),
-            required: waiter.standing == Standing::Required,
+            standing: waiter.standing,
         }
     }
 
@@ -58,12 +60,17 @@ impl<'a> WaiterChannel<'a> {
             self.config.remove(opposite, deadline).await?;
             self.config.set(name, &readiness_text(failure), deadline).await
         };
+        let required = self.standing == Standing::Required;
+        let is_off = |error: &gce::Error| {
+            self.standing == Standing::Unreachable
+                || (!required && matches!(error.status(), Some(403 | 404)))
+        };
         match publish.await {
             Ok(()) => Sent::Yes,
-            Err(error) if !self.required && matches!(error.status(), Some(403 | 404)) => {
+            Err(error) if is_off(&error) => {
                 Sent::Off(Some(format!("no waiter hears this VM: cannot write {name}: {error}")))
             }
-            Err(error) => Sent::failed(error, &format!("write the variable {name}"), self.required),
+            Err(error) => Sent::failed(error, &format!("write the variable {name}"), required),
         }
     }
 }

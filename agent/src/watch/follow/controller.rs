@@ -12,6 +12,7 @@ use crate::host::{Root, scontrol};
 use crate::model::failure::Failure;
 use crate::model::outlook::Edition;
 use crate::model::summary::Summary;
+use crate::steps::busy_nodes::busy_nodes;
 use crate::steps::install::{self, Ticket};
 use crate::steps::signal::{GuestChannel, Sent};
 use crate::steps::{refresh, rollback, status};
@@ -26,7 +27,8 @@ pub async fn lead(watch: &Watch<'_>, situation: &Situation) -> Result<bool> {
     let is_interrupted = root.path(PENDING).exists();
     let edition = match (situation.due(), &situation.installed) {
         (Some(_), _) => {
-            let ticket = Ticket::take(root)?.keeping(busy_nodes(root).await?);
+            let busy = if root.is_live() { busy_nodes().await? } else { Vec::new() };
+            let ticket = Ticket::take(root)?.keeping(busy);
             root.write(PENDING, "")?;
             let installed =
                 refresh::refresh(ticket, watch.cloud, root, Deadline::after(CLOUD_PATIENCE)).await;
@@ -64,20 +66,6 @@ async fn roll_back(
         .await
         .with_context(|| format!("Slurm refused it ({why}), and then revision {revision} too"))?;
     bail!(Failure::BadConfig(format!("Slurm refused it, so revision {revision} is back: {why}")))
-}
-
-async fn busy_nodes(root: &Root) -> Result<Vec<String>> {
-    if !root.is_live() {
-        return Ok(Vec::new());
-    }
-    let records =
-        scontrol::show(&["nodes"]).await.context("cannot ask slurmctld which nodes are busy")?;
-    let busy = records
-        .iter()
-        .filter(|node| node.is("ALLOCATED") || node.is("MIXED") || node.is("COMPLETING"));
-    // Slurm keeps dynamic nodes whatever the config says.
-    let declared = busy.filter(|node| !node.is("DYNAMIC_NORM"));
-    Ok(declared.filter_map(|node| node.get("NodeName")).map(Into::into).collect())
 }
 
 async fn activate(root: &Root, may_be_down: bool) -> Result<()> {
