@@ -60,7 +60,7 @@ fn a_filer_exports_to_its_subnet_and_needs_no_bundle() {
     node.run("boot").succeeds();
     has(
         &node.read("etc/exports.d/mill.exports"),
-        "/srv/mill/home 10.1.0.0/16(rw,sync,mp,fsid=2,no_root_squash",
+        "/srv/mill/home 10.1.0.0/16(rw,sync,mp=/srv/mill,fsid=2,no_root_squash",
     );
     node.vm.set_attribute("mill-export-to", "*(rw)");
     node.run("boot").fails(78, "`export-to`");
