@@ -33,7 +33,8 @@ def test_preempted_and_vanished_nodes_return_and_their_jobs_are_requeued(
     cluster.stop(ONE)
     cluster.stop(TWO)
     recover_until(cluster, TWO, "idle~")
-    cluster.wait_for(ONE, "down~", "idle~", "alloc#", "alloc")
+    # Its state may be any by now, since Slurm wakes it again for the job.
+    until("the node to power down", lambda: cluster.state(ONE) not in ("down", "down!", "down%"))
     cluster.recover()
     cluster.wait_for_job(job, "COMPLETED")
     assert cloud.id_of(ONE) != first
