@@ -3,7 +3,8 @@
 
 def test_queue_and_homes_outlive_the_boot_disks(cluster):
     control, filer = cluster.control, cluster.filer
-    job = cluster.submit("--hold --wrap='cat letter'")
+    control.run("scontrol update PartitionName=cpu State=DOWN")
+    job = cluster.submit("--wrap='cat letter'")
     cluster.user.run("echo 'from before' >letter; sync letter")
     state = control.run(
         "systemctl stop mill-agent-watch mill-agent-boot slurmctld\n"
@@ -24,7 +25,6 @@ def test_queue_and_homes_outlive_the_boot_disks(cluster):
         stdin=state,
     )
 
-    cluster.user.run(f"scontrol release {job}")
     assert cluster.finish(job) == "from before"
     # A new VM at a new address, and no warning.
     known = "ssh -oBatchMode=yes -oStrictHostKeyChecking=yes hpc-control true"
