@@ -60,7 +60,7 @@ def test_administrator_logs_in_with_the_filer_down(cluster):
     cluster.filer.qmp("stop")
     try:
         # The homes really are out of reach.
-        assert cluster.login.attempt("timeout -sKILL 3 stat -f /home/.").returncode == 137
+        assert cluster.login.run("timeout -sKILL 3 stat -f /home/. || echo $?") == "137"
         admin = cluster.login.login("mill-admin")
         assert admin.run("sudo -n id -u; sinfo --version").startswith("0\nslurm")
     finally:
