@@ -35,7 +35,7 @@ fn only_one_automounter_serves_at_a_time() {
     node.run("boot").succeeds();
     assert_eq!(units(&node), [""; 0]);
     has(&node.read("etc/auto.master.d/mill.autofs"), "\n/- /etc/auto.mill ");
-    has(&node.read("etc/auto.mill"), "\n/mill -fstype=nfs,hard,");
+    has(&node.read("etc/auto.mill"), "\n/mill -fstype=nfs4,hard,");
 
     node.vm.remove_attribute("mill-automount");
     node.run("boot").succeeds();

@@ -15,7 +15,8 @@ pub async fn apply(root: &Root, systemd: Option<&Systemd>, mounts: &[Mount]) -> 
         root.remove(MASTER)? | root.remove(MAP)?
     } else {
         let entry = |mount: &Mount| {
-            format!("{} -fstype=nfs,{} {}\n", mount.mountpoint, mount.options, mount.source)
+            let Mount { source, mountpoint, options } = mount;
+            format!("{mountpoint} -fstype={},{options} {source}\n", file_system(options))
         };
         let map = root.write(
             MAP,
@@ -34,4 +35,10 @@ pub async fn apply(root: &Root, systemd: Option<&Systemd>, mounts: &[Mount]) -> 
     } else {
         systemd.run(Job::Start, UNIT).await
     }
+}
+
+/// For plain `nfs` the daemon asks the server about version 3 alone, and gives up on a filer.
+fn file_system(options: &str) -> &'static str {
+    let is_version_3 = options.split(',').any(|option| matches!(option, "vers=3" | "nfsvers=3"));
+    if is_version_3 { "nfs" } else { "nfs4" }
 }
