@@ -47,9 +47,9 @@ def test_too_little_memory_fails_the_waiter_with_a_fix_that_works(cluster, gpu_j
 def test_node_without_its_gpu_runs_no_job(cluster, gpu_job):
     node = cluster.vm("node-l4-1")
     status = node.wait_for_phase("failed", "ready")
-    assert status["phase"] == "failed" and "GPU" in status["reason"]
+    assert status["phase"] == "failed" and "/dev/nvidia0" in status["reason"]
     reason = cluster.wait_for_node(node.name, "down.?")
-    assert reason.startswith("mill:") and "GPU" in reason
+    assert reason.startswith("mill:") and "/dev/nvidia0" in reason
     assert until("a signal", lambda: node.signal("slurmd")).startswith("FAILED: ")
     until("the job to be requeued", lambda: cluster.job_state(gpu_job) == "PENDING")
     assert node.run("systemctl show --value -p ExecMainStartTimestampMonotonic slurmd") == "0"
