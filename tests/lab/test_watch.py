@@ -30,7 +30,9 @@ def test_banner_wait_and_bug_report_serve_a_user(cluster):
 
 def test_new_node_class_reaches_every_machine_while_a_job_runs(cluster):
     busy = cluster.nodes[0]
-    job = cluster.submit(f"-w {busy.name} --wrap='until [ -e /tmp/go ]; do sleep 3; done; echo done'")
+    job = cluster.submit(
+        f"-w {busy.name} --wrap='until [ -e /tmp/go ]; do sleep 3; done; echo done'"
+    )
     until("the job to run", lambda: cluster.job_state(job) == "RUNNING", every=3)
     nodes_conf = cluster.config / "nodes.conf"
     before = nodes_conf.read_text()
