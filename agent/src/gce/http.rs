@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use reqwest::header::HeaderMap;
-use reqwest::{Certificate, Client, ClientBuilder, RequestBuilder, StatusCode, redirect};
+use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, redirect};
+use rustls::{ClientConfig, RootCertStore};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -53,9 +54,12 @@ pub fn plain_client() -> Result<Client, Error> {
 
 /// Trusts the system's certificates and Mozilla's, so it works on a system that has none.
 pub fn tls_client() -> Result<Client, Error> {
-    let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter();
-    let roots = roots.filter_map(|der| Certificate::from_der(der).ok());
-    builder().tls_certs_merge(roots).build().map_err(cannot_build)
+    // First, since it installs the provider that rustls asks for.
+    let builder = builder();
+    let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    let tls = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    builder.tls_backend_preconfigured(tls).build().map_err(cannot_build)
 }
 
 fn cannot_build(error: reqwest::Error) -> Error {
