@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, redirect};
+use rustls::crypto::CryptoProvider;
 use rustls::{ClientConfig, RootCertStore};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -39,9 +40,13 @@ impl Reply {
 }
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc adds 0.7 MB")]
+fn crypto() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 fn builder() -> ClientBuilder {
-    // It fails only if a provider is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    // reqwest wants one even for plain HTTP. This fails only if it is installed already.
+    let _ = crypto().install_default();
     Client::builder()
         .user_agent(concat!("mill-agent/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
@@ -54,12 +59,14 @@ pub fn plain_client() -> Result<Client, Error> {
 
 /// Trusts the system's certificates and Mozilla's, so it works on a system that has none.
 pub fn tls_client() -> Result<Client, Error> {
-    // First, since it installs the provider that rustls asks for.
-    let builder = builder();
     let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    let tls = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-    builder.tls_backend_preconfigured(tls).build().map_err(cannot_build)
+    let tls = ClientConfig::builder_with_provider(crypto().into())
+        .with_safe_default_protocol_versions()
+        .map_err(|error| Error::Impossible(format!("cannot set up TLS: {error}")))?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    builder().tls_backend_preconfigured(tls).build().map_err(cannot_build)
 }
 
 fn cannot_build(error: reqwest::Error) -> Error {
