@@ -115,3 +115,20 @@ fn pack_keeps_warnings_out_of_the_bundle() {
     );
     assert_eq!(linted.stdout, cluster.run(&["config", "pack", ".", "--no-lint"]).stdout);
 }
+
+#[test]
+fn a_partition_may_not_outlast_its_vms() {
+    for (max_time, flags, is_warned) in [
+        ("", "--preemptible:", true),
+        ("MaxTime=2-0", "--preemptible:", true),
+        ("MaxTime=12:00:00", "--preemptible:", false),
+        ("MaxTime=12:00:00", "--max-run-duration: 6h", true),
+        ("", "--provisioning-model: SPOT", false),
+    ] {
+        let node = "NodeName=xc-node-a-1 CoresPerSocket=2 RealMemory=16000";
+        let lines = format!("{DEFAULTS}\n{node}\nPartitionName=p Nodes=ALL {max_time}");
+        let cluster = Cluster::new(&lines).with("nodeclass/a.gclass", format!("{C2}{flags}\n"));
+        let expected = Vec::from_iter(is_warned.then_some("warning max-time-exceeds-life"));
+        assert_eq!(cluster.lint("24.11").findings(), expected, "{max_time} {flags}");
+    }
+}

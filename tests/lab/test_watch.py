@@ -28,6 +28,11 @@ def test_banner_wait_and_bug_report_serve_a_user(cluster):
     assert "ClusterName=hpc" in packed and "slurmctld: answers" in packed
 
 
+def test_the_journal_has_each_step_with_its_fields(cluster):
+    entry = cluster.control.run("journalctl --output=json --lines=1 MILL_STEP=metadata")
+    assert float(json.loads(entry)["MILL_DURATION_MS"]) > 0
+
+
 def test_new_node_class_reaches_every_machine_while_a_job_runs(cluster):
     busy = cluster.nodes[0]
     job = cluster.submit(

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use crate::model::hardware::Hardware;
 use crate::model::report::{Report, Signals, Software, StepState};
+use crate::model::role::Role;
 use crate::model::settings::Source;
 use crate::model::text::{one_line, rounded};
 
@@ -96,6 +97,10 @@ fn settings(report: &Report) -> String {
                 one_line(&value.replace('\n', "; "), 200),
                 setting.source.to_string(),
             ]);
+            continue;
+        }
+        // Only the controller makes nodes.
+        if report.role != Some(Role::Control) && key.starts_with("node-") {
             continue;
         }
         match defaults.last_mut() {
