@@ -100,7 +100,7 @@ fn bundles_are_taken_as_people_make_them() {
     bundles.push(encode(&[gzip(&tar_of(&from_macos)), vec![0; 9000]].concat()));
 
     for bundle in bundles {
-        for header in ["", "# v 2\r\n", "\u{feff}#v 2\n# more\n\n"] {
+        for header in ["", "# v 2\r\n", "# v 2\r", "\u{feff}#v 2\n# more\n\n"] {
             node.publish(&format!("{header}{bundle}"));
             node.run("slurmconf").succeeds();
             let files = files_in(&node.path("etc/slurm"));

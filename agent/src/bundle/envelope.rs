@@ -41,7 +41,7 @@ pub fn open(packed: &[u8]) -> Result<(Option<String>, Cow<'_, [u8]>), String> {
         return Ok((None, packed.into()));
     }
     let text = packed.strip_prefix("\u{feff}".as_bytes()).unwrap_or(packed).trim_ascii();
-    let lines = || text.split(|&byte| byte == b'\n');
+    let lines = || text.split(|&byte| byte == b'\n' || byte == b'\r');
     let revision = lines()
         .next()
         .and_then(|line| line.strip_prefix(b"#"))
