@@ -18,7 +18,8 @@ use crate::steps::{install, settings};
 
 /// Google cuts the power 30 s after the notice.
 const TELLING_PATIENCE: Duration = Duration::from_secs(22);
-const WITHDRAWING_PATIENCE: Duration = Duration::from_secs(4);
+const ASKING_PATIENCE: Duration = Duration::from_secs(5);
+const WITHDRAWING_PATIENCE: Duration = Duration::from_secs(12);
 const TOLD: &str = "/run/mill-agent/handed-back";
 /// A stop this close to the VM's deadline is Google's doing.
 const DEADLINE_SLACK_SECONDS: i64 = 60;
@@ -36,7 +37,7 @@ pub async fn preempted(cloud: &Cloud, root: &Root) {
         anyhow::Ok(())
     };
     let withdrawal = async {
-        if let Ok(Err(error)) = timeout(WITHDRAWING_PATIENCE, stop_boot).await {
+        if let Ok(Err(error)) = timeout(ASKING_PATIENCE, stop_boot).await {
             tracing::info!("{error:#}");
         }
         withdraw(cloud, root, why).await;
@@ -49,7 +50,7 @@ pub async fn preempted(cloud: &Cloud, root: &Root) {
 /// Runs before slurmd, the jobs, munge and the network are stopped.
 pub async fn shut_down(cloud: &Cloud, root: &Root) -> Result<()> {
     let outlook = outlook_file::load(root);
-    let is_preempted = cloud.metadata.is_preempted(Deadline::after(WITHDRAWING_PATIENCE)).await;
+    let is_preempted = cloud.metadata.is_preempted(Deadline::after(ASKING_PATIENCE)).await;
     let is_due = |end: Timestamp| {
         end.duration_since(Timestamp::now()).as_secs().abs() < DEADLINE_SLACK_SECONDS
     };
