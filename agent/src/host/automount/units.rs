@@ -75,6 +75,7 @@ fn mount_unit(Mount { source, mountpoint, options }: &Mount) -> String {
 Description=NFS mount of {mountpoint}
 # However often the server was missing, the next access tries again.
 StartLimitIntervalSec=0
+OnFailure=mill-agent-reset@%N.service
 
 [Mount]
 What={source}
