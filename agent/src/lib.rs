@@ -8,6 +8,9 @@ mod bug_report;
 mod bundle;
 mod cli;
 mod demo;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod gce;
 mod hardware;
 mod host;

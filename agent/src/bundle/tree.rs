@@ -40,6 +40,17 @@ impl Tree {
         self.0.keys().map(PathBuf::as_path).filter(|path| is_private(path))
     }
 
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn assert_safe(&self) {
+        for (path, node) in &self.0 {
+            assert!(path.components().all(|part| matches!(part, Component::Normal(_))));
+            let mut folders = path.ancestors().skip(1).filter(|folder| *folder != "");
+            assert!(folders.all(|folder| self.0.get(folder) == Some(&Node::Folder)));
+            assert!(!matches!(node, Node::File { mode, .. } if mode & !0o755 != 0));
+            assert!(!matches!(node, Node::Link(target) if target.is_absolute()));
+        }
+    }
+
     pub(super) fn digest(&self) -> String {
         let mut hash = digest::Context::new(&digest::SHA256);
         for (path, node) in &self.0 {

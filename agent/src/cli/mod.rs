@@ -10,7 +10,7 @@ mod lint;
 mod output;
 mod power;
 mod probe;
-mod remarks;
+pub mod remarks;
 mod shared;
 mod shutdown;
 mod signal;
