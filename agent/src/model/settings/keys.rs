@@ -1,4 +1,4 @@
-//! Every setting that exists, with its default. `docs/settings.md` says what each one means.
+//! Every setting that exists, with its default. `docs/reference.md` says what each one means.
 
 /// `{cluster}` stands for the cluster's name. An empty default is none, or one that is worked out.
 pub const DEFAULTS: &[(&str, &str)] = &[
