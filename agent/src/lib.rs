@@ -22,4 +22,4 @@ mod steps;
 mod wait;
 mod watch;
 
-pub use cli::run;
+pub use cli::{command, run};

@@ -24,7 +24,7 @@ mod watch;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use serde_json::json;
 
 use crate::host::{logging, startup, supervisor};
@@ -77,6 +77,11 @@ enum Command {
     Power(power::Command),
     /// Power up one node of each class, run a job on it, and report
     SmokeTest(smoke_test::Args),
+}
+
+/// The command line's definition, from which the man page and the shell completions are made.
+pub fn command() -> clap::Command {
+    Cli::command()
 }
 
 /// Runs the command that this process's arguments name.

@@ -1,0 +1,13 @@
+//! Holds the manual, the examples, the man page and the completions against the binary.
+
+#![allow(clippy::panic, clippy::unwrap_used, reason = "helpers fail as tests do")]
+
+mod commands;
+mod examples;
+mod formats;
+mod generated;
+mod limits;
+mod links;
+mod markdown;
+mod names;
+mod support;

@@ -1,0 +1,67 @@
+//! The reference's settings, finding codes and class flags.
+
+use crate::markdown::Page;
+use crate::support::{Scratch, assert_same, files_in, read};
+
+/// Each key with its default, for a cluster named `demo`.
+fn real_settings() -> Vec<(String, Option<String>)> {
+    let report = Scratch::new().json("demo");
+    let settings = report["settings"].as_object().unwrap().iter();
+    settings.map(|(key, own)| (key.clone(), own["value"].as_str().map(String::from))).collect()
+}
+
+#[test]
+fn the_reference_has_every_setting_with_its_default() {
+    let mut documented = Vec::new();
+    for [keys, default, _] in Page::reference().rows(&["settings", "settings-for-new-nodes"]) {
+        let default = default.literal().map(|value| value.replace("<cluster>", "demo"));
+        documented.extend(keys.spans().into_iter().map(|key| (key, default.clone())));
+    }
+    assert_same(documented, real_settings());
+}
+
+#[test]
+fn the_manual_sets_only_settings_that_exist() {
+    let real = real_settings();
+    let blocks = Page::all().into_iter().flat_map(|page| page.blocks);
+    let text: String = blocks.map(|(_, text)| text).collect();
+    let set: Vec<_> =
+        text.split("_mill-").skip(1).flat_map(|rest| rest.split('=').next()).collect();
+    assert!(!set.is_empty());
+    for key in set {
+        assert!(real.iter().any(|(known, _)| known == key), "there is no setting {key}");
+    }
+}
+
+/// The agent's source, with no white space, so that its layout doesn't matter.
+fn source() -> String {
+    files_in("agent/src").iter().map(read).collect::<String>().split_whitespace().collect()
+}
+
+/// No list of codes exists, and few can be provoked here, so this reads the source.
+#[test]
+fn the_reference_has_every_finding_code() {
+    let (source, reference) = (source(), Page::reference());
+    let rows = reference.rows(&["findings-in-a-config", "findings-on-a-machine"]);
+    let documented: Vec<_> = rows.iter().flat_map(|[codes, _, _]| codes.spans()).collect();
+
+    let openings = ["error(\"", "warning(\"", "note(\"", "warn(\"", "severity,\"", "letcode=\""];
+    let is_code = |text: &&str| text.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+    let made = openings.iter().flat_map(|opening| source.split(opening).skip(1));
+    let made = made.filter_map(|rest| rest.split('"').next()).filter(is_code);
+    // Some codes reach their finding through a variable.
+    let named = documented.iter().filter(|code| source.contains(&format!("\"{code}\"")));
+    assert_same(documented.clone(), made.map(String::from).chain(named.cloned()));
+}
+
+#[test]
+fn the_reference_has_every_class_flag() {
+    let rows = Page::reference().rows(&["node-classes"]);
+    let documented = rows.iter().flat_map(|[flags, _]| flags.spans());
+    let source = source();
+    let table = source.split_once("constFLAGS:&[(&str,Reader)]=&[").unwrap().1;
+    let entries = table.split_once("),];").unwrap().0.split("\",|spec,");
+    let mut real: Vec<_> = entries.flat_map(|before| before.rsplit('"').next()).collect();
+    real.pop();
+    assert_same(documented, real.iter().map(|name| format!("--{name}")));
+}
