@@ -13,10 +13,10 @@ use crate::host::{Root, disk, kernel};
 use crate::model::settings::Settings;
 use crate::model::vm::Vm;
 use crate::slurm::{Config, Version};
-use crate::steps::judge;
+use crate::steps::judge::{self, Measured};
+use crate::steps::slurm_config;
 
 const DEFAULT_JOIN_TIMEOUT: Duration = Duration::from_secs(600);
-const SLURMS_RESUME_TIMEOUT: Duration = Duration::from_secs(60);
 /// For a retry, or a VM that was slow to start.
 const SHORTEST_JOIN: Duration = Duration::from_secs(30);
 
@@ -42,8 +42,12 @@ impl Boot<'_> {
     pub fn slurm_version(&self) -> Version {
         match self.options.slurm_version {
             None if !self.root.is_live() => Version::NEWEST,
-            asked => judge::target_version(asked),
+            asked => slurm_config::target_version(asked),
         }
+    }
+
+    pub fn measure(&self) -> Result<Measured> {
+        judge::measure(self.options.hardware.as_deref())
     }
 
     pub async fn wait_for_disk(&self, what: &str, device_name: &str) -> Result<PathBuf> {
@@ -59,7 +63,8 @@ impl Boot<'_> {
 
     /// When to stop waiting for peers and devices.
     pub fn join_deadline(&self, config: Option<&Config>) -> Instant {
-        let resume_timeout = || resume_timeout(config?, &self.vm.name);
+        let resume_timeout =
+            || Some(config?.node(&self.vm.name).filter(|node| node.is_cloud())?.resume_timeout());
         let limit = match self.settings.join_timeout {
             Some(limit) => limit,
             // A dry run waits only when it is told how long.
@@ -69,16 +74,6 @@ impl Boot<'_> {
         };
         Instant::now() + limit
     }
-}
-
-/// How long Slurm waits for this node, if it is a cloud node.
-fn resume_timeout(config: &Config, host_name: &str) -> Option<Duration> {
-    let node = config.node(host_name).filter(|node| node.is_cloud())?;
-    let seconds = |value: Option<&str>| value?.parse::<u32>().ok();
-    let partitions = config.partitions().iter().filter(|partition| partition.contains(&node));
-    let own = partitions.filter_map(|partition| seconds(partition.value("ResumeTimeout"))).max();
-    let seconds = own.or(seconds(config.value("ResumeTimeout")));
-    Some(seconds.map_or(SLURMS_RESUME_TIMEOUT, |seconds| Duration::from_secs(seconds.into())))
 }
 
 /// Slurm's clock started before the VM existed, and it must still hear why the node failed.

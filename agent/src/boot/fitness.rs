@@ -1,17 +1,14 @@
 //! Compares a compute node's hardware with its line in slurm.conf.
 
-use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
 
 use super::context::Boot;
 use super::progress::Look;
-use crate::hardware;
 use crate::model::hardware::{Gpu, Hardware};
 use crate::model::verdict::Verdict;
 use crate::slurm::Config;
-use crate::steps::judge;
 
 pub struct Fitness {
     pub verdict: Verdict,
@@ -23,36 +20,26 @@ pub struct Fitness {
 pub async fn judge(boot: &Boot<'_>, config: &Config, deadline: Instant) -> Result<Fitness> {
     let declared = config.node(&boot.vm.name).map_or(0, |node| node.declared_gpus());
     let check = async {
-        let mut hardware = measure(boot)?;
-        if gpu_shortfall(&hardware, declared).is_some() {
+        let mut machine = boot.measure()?;
+        if gpu_shortfall(&machine.hardware, declared).is_some() {
             let look = async || {
-                hardware = measure(boot)?;
-                Ok(gpu_shortfall(&hardware, declared).map_or(Look::Found(()), Look::NotYet))
+                machine = boot.measure()?;
+                Ok(gpu_shortfall(&machine.hardware, declared).map_or(Look::Found(()), Look::NotYet))
             };
             // At the deadline the verdict says what is missing, and gives the fix.
             let _ = boot.progress.wait_for("the GPUs", deadline, look).await;
         }
-        let verdict = match boot.options.hardware {
-            Some(_) => judge::judge(config, &boot.vm.name, &hardware),
-            None => judge::judge_here(config, &boot.vm.name, &hardware),
-        };
-        let lacks_gpus = gpu_shortfall(&hardware, declared).is_some();
+        let verdict = machine.assess(config, &boot.vm.name).verdict;
+        let lacks_gpus = gpu_shortfall(&machine.hardware, declared).is_some();
         boot.progress.add_findings(verdict.findings.clone());
         boot.progress.update(|report| {
-            report.hardware = Some(hardware);
+            report.hardware = Some(machine.hardware);
             report.verdict = Some(verdict.clone());
         });
         let headline = verdict.headline();
         Ok((Fitness { verdict, lacks_gpus }, headline))
     };
     boot.progress.step("hardware", check).await
-}
-
-fn measure(boot: &Boot<'_>) -> Result<Hardware> {
-    match &boot.options.hardware {
-        Some(file) => judge::read_hardware(file),
-        None => hardware::probe(Path::new("/")),
-    }
 }
 
 fn gpu_shortfall(hardware: &Hardware, declared: u64) -> Option<String> {

@@ -1,21 +1,21 @@
 //! `check`: what Slurm will make of this node, and the fix.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use super::output::Output;
 use super::remarks;
+use crate::host::hostname;
 use crate::model::verdict::Suggestion;
-use crate::slurm::{Assessment, Lookups, Version};
-use crate::steps::judge;
-use crate::{hardware, host};
+use crate::slurm::{Assessment, Version};
+use crate::steps::{judge, slurm_config};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The config to read; gres.conf and cgroup.conf are looked for beside it
-    #[arg(long, value_name = "FILE", default_value = "/etc/slurm/slurm.conf")]
+    #[arg(long, value_name = "FILE", default_value = slurm_config::SLURM_CONF)]
     slurm_conf: PathBuf,
     /// The host name to look up, as slurmd looks up its own [default: this machine's]
     #[arg(long, value_name = "NAME")]
@@ -29,13 +29,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let config = judge::load(&args.slurm_conf, judge::target_version(args.slurm_version))?;
-    let host_name = args.node.map_or_else(host::hostname::short, Ok)?;
-    let (hardware, lookups) = match &args.hardware {
-        Some(file) => (judge::read_hardware(file)?, Lookups::NONE),
-        None => (hardware::probe(Path::new("/"))?, judge::HERE),
-    };
-    let assessment = judge::assess(&config, &host_name, &hardware, lookups);
+    let version = slurm_config::target_version(args.slurm_version);
+    let config = slurm_config::load(&args.slurm_conf, version)?;
+    let host_name = args.node.map_or_else(hostname::short, Ok)?;
+    let assessment = judge::measure(args.hardware.as_deref())?.assess(&config, &host_name);
     output.report(&assessment.verdict, || text(&assessment, config.version()))?;
     Ok(if assessment.verdict.fit { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -12,7 +12,7 @@ use crate::model::failure::Failure;
 use crate::model::finding::Severity;
 use crate::model::text::printable;
 use crate::slurm::{Remark, Version};
-use crate::steps::{judge, lint};
+use crate::steps::{lint, slurm_config};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +55,7 @@ pub fn before_packing(dir: &Path, target: &Target) -> Result<()> {
 
 impl Report {
     fn of(dir: &Path, target: &Target) -> Result<Self> {
-        let version = judge::target_version(target.slurm_version);
+        let version = slurm_config::target_version(target.slurm_version);
         let findings = lint::lint(dir, version)?;
         let ok = !findings.iter().any(|remark| remark.is_error());
         Ok(Self { slurm_version: version.to_string(), ok, findings })

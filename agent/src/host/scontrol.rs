@@ -6,10 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::command::Command;
+use crate::model::node_state::NodeState;
 use crate::model::text::{is_name, one_line};
 
 /// scontrol retries a controller that is down for about ten seconds by itself.
 const LIMIT: Duration = Duration::from_secs(25);
+/// Keeps a list within the kernel's 128 KiB for one argument.
+const NAMES_PER_CALL: usize = 1000;
 /// These run to the end of their line, and may hold spaces and `=`.
 const FREE_TEXT: [&str; 4] = ["Reason", "Comment", "Extra", "OS"];
 
@@ -27,17 +30,32 @@ pub async fn node(name: &str) -> Result<Record> {
     show(&["node", name]).await?.pop().with_context(|| format!("Node {name} not found"))
 }
 
-/// Changes one node. The name is checked, since Slurm would take a list or `ALL` as well.
-pub async fn update_node(name: &str, state: &str, reason: Option<&str>) -> Result<()> {
-    ensure!(
-        is_name(name, "._-", 255) && !name.eq_ignore_ascii_case("all"),
-        "bad node name `{name}`"
-    );
-    let (name, state) = (format!("NodeName={name}"), format!("State={state}"));
+pub async fn controller_answers() -> bool {
+    ping().await.is_ok()
+}
+
+/// The error is what scontrol said.
+pub async fn ping() -> Result<()> {
+    let reply = run(&["ping"]).await?;
+    ensure!(reply.contains(" is UP"), "{reply}");
+    Ok(())
+}
+
+/// Each name is checked, since Slurm would take a list or `ALL` in its place.
+pub async fn update_nodes(names: &[&str], state: &str, reason: Option<&str>) -> Result<()> {
+    for name in names {
+        let is_one = is_name(name, "._-", 255) && !name.eq_ignore_ascii_case("all");
+        ensure!(is_one, "bad node name `{}`", one_line(name, 80));
+    }
+    let change = format!("State={state}");
     let reason = reason.map(|reason| format!("Reason={}", one_line(reason, 500).replace('"', "'")));
-    let arguments: Vec<_> =
-        ["update", &name, &state].into_iter().chain(reason.as_deref()).collect();
-    run(&arguments).await.map(drop)
+    for names in names.chunks(NAMES_PER_CALL) {
+        let names = format!("NodeName={}", names.join(","));
+        let arguments: Vec<_> =
+            ["update", &names, &change].into_iter().chain(reason.as_deref()).collect();
+        run(&arguments).await.with_context(|| format!("cannot set the state to {state}"))?;
+    }
+    Ok(())
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,27 +73,17 @@ impl Record {
         self.get(key)?.parse().ok()
     }
 
-    /// Whether the state is `word`, or has it as a flag: `IDLE+CLOUD+DRAIN` has three.
-    pub fn is(&self, word: &str) -> bool {
-        self.get("State")
-            .is_some_and(|state| state.split('+').any(|w| w.trim_end_matches('*') == word))
-    }
-
-    pub fn is_out_of_service(&self) -> bool {
-        self.is("DOWN") || self.is("DRAIN") || self.is("FAIL")
-    }
-
-    /// A job that is allocated to a node that is still powering up has not started.
-    pub fn has_jobs_running(&self) -> bool {
-        (self.is("ALLOCATED") || self.is("MIXED") || self.is("COMPLETING"))
-            && !self.is("POWERING_UP")
-    }
-
     /// Without the `[user@time]` that Slurm appends.
     pub fn reason(&self) -> Option<&str> {
         let reason = self.get("Reason")?;
         let stamped = reason.rsplit_once(" [").filter(|(_, stamp)| stamp.contains('@'));
         Some(stamped.map_or(reason, |(text, _)| text))
+    }
+}
+
+impl NodeState for Record {
+    fn state(&self) -> &str {
+        self.get("State").unwrap_or_default()
     }
 }
 
@@ -96,6 +104,8 @@ pub fn records(output: &str) -> Vec<Record> {
 
 #[cfg(test)]
 mod tests {
+    use super::NodeState;
+
     #[test]
     fn a_reason_is_not_read_as_fields() {
         let output = "NodeName=n1 CoresPerSocket=2\n   State=DOWN+CLOUD ThreadsPerCore=2\n   \

@@ -8,6 +8,7 @@ pub mod instance_options;
 pub mod machine_type;
 pub mod mount;
 pub mod node_reason;
+pub mod node_state;
 pub mod outlook;
 pub mod report;
 pub mod role;

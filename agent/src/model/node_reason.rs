@@ -4,8 +4,6 @@ pub const PREFIX: &str = "mill: ";
 pub const PREEMPTED: &str = "mill: preempted";
 pub const END_OF_LIFE: &str = "mill: end of life";
 pub const MAINTENANCE: &str = "mill: maintenance";
-/// The node's name follows, in the name of its end-of-life reservation.
-pub const RESERVATION_PREFIX: &str = "mill-eol-";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {

@@ -1,6 +1,6 @@
 //! What the power programs take from the installed Slurm config.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
 
@@ -8,29 +8,19 @@ use anyhow::{Context, Result, bail};
 
 use crate::slurm::class_spec::ClassSpec;
 use crate::slurm::gclass::NodeClass;
-use crate::slurm::{CONFIG_DIR, Version};
-use crate::steps::judge;
-
-/// Slurm's default.
-const RESUME_TIMEOUT: u32 = 60;
+use crate::slurm::{DEFAULT_RESUME_TIMEOUT, Version};
+use crate::steps::slurm_config;
 
 /// Slurm names it to the programs that it runs.
 fn slurm_conf() -> PathBuf {
     let named = env::var_os("SLURM_CONF").filter(|path| !path.is_empty());
-    named.map_or_else(|| Path::new(CONFIG_DIR).join("slurm.conf"), Into::into)
+    named.map_or_else(|| slurm_config::SLURM_CONF.into(), Into::into)
 }
 
 /// The longest that Slurm waits for any node to boot.
 pub fn resume_timeout() -> Duration {
-    let configured = judge::load(&slurm_conf(), Version::NEWEST).ok().and_then(|config| {
-        let seconds = |value: Option<&str>| value?.parse::<u32>().ok();
-        let own = config
-            .partitions()
-            .iter()
-            .filter_map(|partition| seconds(partition.value("ResumeTimeout")));
-        own.chain([seconds(config.value("ResumeTimeout")).unwrap_or(RESUME_TIMEOUT)]).max()
-    });
-    Duration::from_secs(configured.unwrap_or(RESUME_TIMEOUT).into())
+    let config = slurm_config::load(&slurm_conf(), Version::NEWEST);
+    config.map_or(DEFAULT_RESUME_TIMEOUT, |config| config.longest_resume_timeout())
 }
 
 /// Refuses a class with any mistake: a flag that was passed over would give the wrong VM.

@@ -6,7 +6,9 @@ use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
 use super::Outcomes;
+use crate::host::scontrol;
 use crate::model::node_reason::PREFIX;
+use crate::model::node_state::NodeState;
 use crate::steps::elastic::nodes::{self, Node, Nodes};
 
 /// Slurm looks for nodes to power down every second, though SuspendRate may put it off.
@@ -28,7 +30,7 @@ async fn tell_slurm(names: &[String], reason: &str) -> Result<()> {
     let seen = nodes::read().await?;
     let mut leaving = having(&names, &seen, |node| node.is("POWERING_UP") && !node.is_held());
     nodes::abandon(&leaving, reason).await?;
-    nodes::update(&having(&names, &seen, Node::is_asleep), "DOWN", Some(reason)).await?;
+    scontrol::update_nodes(&having(&names, &seen, Node::is_asleep), "DOWN", Some(reason)).await?;
 
     // With idle_on_node_suspend, powering down makes a node idle, which hides it from `sinfo -R`.
     let end = Instant::now() + POWER_DOWN_PATIENCE;
@@ -38,7 +40,7 @@ async fn tell_slurm(names: &[String], reason: &str) -> Result<()> {
         let hidden = having(&leaving, &seen, |node| {
             node.is_off() && node.is("IDLE") && !node.is_out_of_service()
         });
-        nodes::update(&hidden, "DOWN", Some(reason)).await?;
+        scontrol::update_nodes(&hidden, "DOWN", Some(reason)).await?;
         leaving = having(&leaving, &seen, |node| node.is("POWER_DOWN"));
     }
     Ok(())

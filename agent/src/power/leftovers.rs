@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures_util::{StreamExt, future, stream};
 
 use super::CONCURRENCY;
 use crate::gce::runtime_config::RuntimeConfig;
 use crate::gce::{Deadline, Explain};
-use crate::host::scontrol;
-use crate::model::node_reason::RESERVATION_PREFIX;
+use crate::host::reservation;
 use crate::steps::elastic::{PATIENCE, Site};
 
 /// Tries both kinds, and gives what went wrong.
@@ -18,36 +17,18 @@ pub async fn remove(site: &Site, nodes: &BTreeSet<String>) -> Vec<anyhow::Error>
         return Vec::new();
     }
     let reservations = async {
-        let reserved = reserved_nodes().await?;
+        let reserved = reservation::reserved_nodes().await?;
         remove_reservations(reserved.intersection(nodes)).await
     };
     let (reservations, variables) = future::join(reservations, remove_variables(site, nodes)).await;
     reservations.err().into_iter().chain(variables.err()).collect()
 }
 
-/// The nodes that have an end-of-life reservation.
-pub async fn reserved_nodes() -> Result<BTreeSet<String>> {
-    let records =
-        scontrol::show(&["reservation"]).await.context("cannot read Slurm's reservations")?;
-    let names = records
-        .iter()
-        .filter_map(|record| record.get("ReservationName")?.strip_prefix(RESERVATION_PREFIX));
-    Ok(names.map(Into::into).collect())
-}
-
 /// Goes on past a failure, and gives the last.
 pub async fn remove_reservations(nodes: impl Iterator<Item = &String>) -> Result<()> {
     let mut outcome = Ok(());
     for node in nodes {
-        let deleted =
-            scontrol::run(&["delete", &format!("ReservationName={RESERVATION_PREFIX}{node}")])
-                .await;
-        // The node deletes it too, as it shuts down.
-        if let Err(error) = deleted
-            && reserved_nodes().await?.contains(node)
-        {
-            outcome = Err(error.context(format!("cannot delete the reservation of {node}")));
-        }
+        outcome = reservation::delete(node).await.and(outcome);
     }
     outcome
 }

@@ -20,6 +20,7 @@ mod partition;
 #[cfg(test)]
 mod properties;
 mod remark;
+mod resume_timeout;
 mod rules;
 mod shape;
 mod start;
@@ -31,6 +32,7 @@ pub use assessment::{Assessment, assess};
 pub use config::Config;
 pub use machine::{Lookups, Machine};
 pub use remark::Remark;
+pub use resume_timeout::DEFAULT_RESUME_TIMEOUT;
 pub use syntax::Files;
 pub use version::Version;
 

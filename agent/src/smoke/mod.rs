@@ -17,6 +17,7 @@ use self::trial::Trial;
 use self::verdict::Verdict;
 use crate::host::accounts;
 use crate::model::failure::Failure;
+use crate::model::node_state::NodeState;
 use crate::model::text::one_line;
 use crate::slurm::gclass::class_of;
 use crate::steps::elastic::Site;

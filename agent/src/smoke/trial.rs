@@ -11,11 +11,12 @@ use super::job::{GPU_FAILED, Job, SHARE_FAILED};
 use super::verdict::Verdict;
 use crate::gce::Deadline;
 use crate::host::scontrol::{self, Record};
+use crate::model::node_state::NodeState;
 use crate::model::report::Phase;
 use crate::model::summary::{self, Summary};
 use crate::model::text::rounded;
 use crate::steps::elastic::Site;
-use crate::steps::elastic::nodes::{self, Node};
+use crate::steps::elastic::nodes::Node;
 
 const POLL: Duration = Duration::from_secs(1);
 /// Guest attributes have a tight rate limit, which the node needs for itself.
@@ -176,7 +177,7 @@ impl<'a> Trial<'a> {
         }
         // Someone else's job may have joined ours.
         let is_busy = node.is("ALLOCATED") || node.is("MIXED");
-        nodes::update(
+        scontrol::update_nodes(
             &[self.name],
             if is_busy { "POWER_DOWN_ASAP" } else { "POWER_DOWN_FORCE" },
             None,

@@ -3,15 +3,13 @@
 use anyhow::{Context, Result};
 
 use crate::host::scontrol;
+use crate::model::node_state::NodeState;
 
 /// Those that are running jobs, as the controller sees it.
 pub async fn busy_nodes() -> Result<Vec<String>> {
     let records =
         scontrol::show(&["nodes"]).await.context("cannot ask slurmctld which nodes are busy")?;
-    let busy = records
-        .iter()
-        .filter(|node| node.is("ALLOCATED") || node.is("MIXED") || node.is("COMPLETING"));
     // Slurm keeps dynamic nodes whatever the config says.
-    let declared = busy.filter(|node| !node.is("DYNAMIC_NORM"));
+    let declared = records.iter().filter(|node| node.has_jobs() && !node.is("DYNAMIC_NORM"));
     Ok(declared.filter_map(|node| node.get("NodeName")).map(Into::into).collect())
 }

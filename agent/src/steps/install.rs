@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::task::spawn_blocking;
 
-use super::{judge, rollback, vet};
+use super::{rollback, slurm_config, vet};
 use crate::bundle::{self, Bundle, LOCAL_KEYS, Published, REVISION_FILE};
 use crate::gce::{Cloud, Deadline, storage};
 use crate::host::accounts::Owner;
@@ -20,7 +20,6 @@ use crate::model::text::one_line;
 use crate::model::vm::Vm;
 
 pub const FOLDER: &str = "/etc/slurm";
-pub const SLURM_CONF: &str = "/etc/slurm/slurm.conf";
 pub const BACKUP: &str = "/etc/slurm.bak";
 const STAGING: &str = "/etc/.slurm.new";
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(90);
@@ -154,7 +153,8 @@ fn require_nodes(staged: &Path, nodes: &[String]) -> Result<()> {
     if nodes.is_empty() {
         return Ok(());
     }
-    let config = judge::load(&staged.join("slurm.conf"), judge::target_version(None))?;
+    let config =
+        slurm_config::load(&staged.join("slurm.conf"), slurm_config::target_version(None))?;
     match nodes.iter().find(|node| config.node_named(node).is_none()) {
         Some(node) => bail!("it removes {node}, which is running jobs"),
         None => Ok(()),

@@ -10,6 +10,7 @@ pub mod refresh;
 pub mod rollback;
 pub mod settings;
 pub mod signal;
+pub mod slurm_config;
 pub mod software_environment;
 pub mod status;
 pub mod unpack;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::judge;
+use super::slurm_config;
 use crate::host::slurm_install::{self, Opinion};
 use crate::model::failure::Failure;
 use crate::slurm::{CONFIG_DIR, Config, Remark, Version};
@@ -42,7 +42,7 @@ enum Harm {
 
 /// The first reason why Slurm wouldn't run on the config in `dir`.
 fn fault(dir: &Path, version: Version, ask_slurm: bool) -> Option<(Harm, String)> {
-    let config = match judge::load(&dir.join("slurm.conf"), version) {
+    let config = match slurm_config::load(&dir.join("slurm.conf"), version) {
         Ok(config) => config,
         Err(error) => return Some((Harm::WontParse, format!("{error:#}"))),
     };

@@ -3,15 +3,11 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::host::scontrol;
-use crate::host::{Root, hostname};
-use crate::model::node_reason::{Author, PREEMPTED, RESERVATION_PREFIX, author};
+use crate::host::{Root, hostname, reservation, scontrol};
+use crate::model::node_reason::{Author, PREEMPTED, author};
+use crate::model::node_state::NodeState;
 use crate::slurm::Config;
-use crate::steps::install::SLURM_CONF;
-use crate::steps::judge;
-
-/// Any overlap keeps a job off, and a leftover soon purges itself.
-const RESERVED_MINUTES: u32 = 10;
+use crate::steps::slurm_config;
 
 pub struct ThisNode {
     pub name: String,
@@ -23,7 +19,7 @@ impl ThisNode {
     /// `None` if the installed config has no such node.
     pub fn find(root: &Root, vm_name: Option<&str>) -> Option<Self> {
         let host_name = vm_name.map(Into::into).or_else(|| hostname::short().ok())?;
-        let config = judge::load(&root.path(SLURM_CONF), judge::target_version(None)).ok()?;
+        let config = slurm_config::installed(root)?;
         let name = config.node(&host_name)?.name().to_owned();
         Some(Self { name, config, host_name })
     }
@@ -54,7 +50,7 @@ impl ThisNode {
         let is_theirs = |reason: &&str| record.is("DRAIN") && author(reason) == Author::Other;
         // Powering down erases a drain, so an administrator's becomes DOWN, with its reason.
         let theirs = record.reason().filter(is_theirs);
-        let force = || scontrol::update_node(&self.name, "POWER_DOWN_FORCE", None);
+        let force = async || scontrol::update_nodes(&[&self.name], "POWER_DOWN_FORCE", None).await;
         if theirs.is_none() && self.can_power_down() && force().await.is_ok() {
             // The first leaves the jobs completing until slurmd answers; the second doesn't wait.
             if let Err(error) = force().await {
@@ -66,7 +62,7 @@ impl ThisNode {
         if record.is("DOWN") {
             return Ok(());
         }
-        scontrol::update_node(&self.name, "DOWN", Some(theirs.unwrap_or(PREEMPTED))).await
+        scontrol::update_nodes(&[&self.name], "DOWN", Some(theirs.unwrap_or(PREEMPTED))).await
     }
 
     /// Keeps new jobs away for `reason`, or with `None` lifts such a hold. Anyone else's stays.
@@ -79,49 +75,28 @@ impl ThisNode {
             Some(_) if record.is_out_of_service() => Ok(()),
             // A plain drain would outlast the VM.
             Some(_) if is_cloud && self.can_power_down() => {
-                scontrol::update_node(&self.name, "POWER_DOWN_ASAP", reason).await
+                scontrol::update_nodes(&[&self.name], "POWER_DOWN_ASAP", reason).await
             }
-            Some(_) => scontrol::update_node(&self.name, "DRAIN", reason).await,
-            None if is_ours => scontrol::update_node(&self.name, "RESUME", None).await,
+            Some(_) => scontrol::update_nodes(&[&self.name], "DRAIN", reason).await,
+            None if is_ours => scontrol::update_nodes(&[&self.name], "RESUME", None).await,
             None => Ok(()),
         }
     }
 
     /// Makes the node's reservation begin at `start`, or with `None` removes it.
     pub async fn reserve(&self, start: Option<Timestamp>) -> Result<()> {
-        let name = format!("{RESERVATION_PREFIX}{}", self.name);
-        let named = format!("ReservationName={name}");
-        let existing = match scontrol::show(&["reservation", &name]).await {
-            Ok(records) => records.first().and_then(|record| record.time("StartTime")),
-            Err(error) if error.to_string().contains("not found") => None,
-            Err(error) => return Err(error),
-        };
         let (wanted, now) = (start.map(Timestamp::as_second), Timestamp::now().as_second());
-        if let Some(existing) = existing {
-            if wanted
-                .is_some_and(|wanted| wanted.abs_diff(existing) < 30 || wanted.max(existing) <= now)
-            {
+        if let Some(existing) = reservation::start(&self.name).await? {
+            let is_right =
+                |wanted: i64| wanted.abs_diff(existing) < 30 || wanted.max(existing) <= now;
+            if wanted.is_some_and(is_right) {
                 return Ok(());
             }
-            scontrol::run(&["delete", &named]).await?;
+            reservation::delete(&self.name).await?;
         }
-        let Some(wanted) = wanted else { return Ok(()) };
-        // Relative, since scontrol reads a date in the local time zone.
-        let start = format!("StartTime=now+{}", (wanted - now).max(1));
-        let (nodes, duration) =
-            (format!("Nodes={}", self.name), format!("Duration={RESERVED_MINUTES}"));
-        let flags = "Flags=MAINT,IGNORE_JOBS";
-        scontrol::run(&[
-            "create",
-            "reservation",
-            &named,
-            &nodes,
-            "Users=root",
-            flags,
-            &start,
-            &duration,
-        ])
-        .await
-        .map(drop)
+        match wanted {
+            Some(wanted) => reservation::create(&self.name, wanted - now).await,
+            None => Ok(()),
+        }
     }
 }

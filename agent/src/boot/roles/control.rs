@@ -43,13 +43,9 @@ pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
 async fn start(boot: &Boot<'_>, systemd: &Systemd, config: &Config) -> Result<((), String)> {
     systemd.run(Job::Start, UNIT).await?;
     let look = async || {
-        let complaint = match scontrol::run(&["ping"]).await {
-            Ok(reply) if reply.contains(" is UP") => return Ok(Look::Found(())),
-            Ok(reply) => reply,
-            Err(error) => format!("{error:#}"),
-        };
+        let Err(complaint) = scontrol::ping().await else { return Ok(Look::Found(())) };
         ensure!(systemd.is_active(UNIT).await?, "slurmctld has exited: {}", last_words(UNIT).await);
-        Ok(Look::NotYet(diagnosis::cause(boot, config, &complaint).await))
+        Ok(Look::NotYet(diagnosis::cause(boot, config, &format!("{complaint:#}")).await))
     };
     boot.progress.wait_for("slurmctld", boot.join_deadline(None), look).await?;
     Ok(((), "answers".into()))

@@ -1,20 +1,18 @@
 //! The filer is ready when its NFS server answers and exports the data disk.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 
 use super::data_disk;
 use crate::boot::context::Boot;
 use crate::boot::hooks;
 use crate::boot::progress::Look;
+use crate::bundle;
 use crate::host::nfs::{self, Server, UNIT};
 use crate::host::swap::Staging;
 use crate::host::systemd::Job;
 use crate::model::failure::Failure;
 use crate::model::finding::Finding;
-use crate::steps::{install, judge};
-use crate::{bundle, hardware};
+use crate::steps::install;
 
 pub async fn bring_up(boot: &Boot<'_>) -> Result<()> {
     let clients = clients(boot)?;
@@ -65,10 +63,7 @@ async fn serve(
     mount_unit: &str,
     was_running: bool,
 ) -> Result<((), String)> {
-    let machine = match &boot.options.hardware {
-        Some(file) => judge::read_hardware(file)?,
-        None => hardware::probe(Path::new("/"))?,
-    };
+    let machine = boot.measure()?.hardware;
     let threads = nfs::threads(machine.cpus, machine.memory_mib);
     let server = Server { clients, threads, shares_homes: boot.settings.shared_home };
     let changed = server.write_config(boot.root)?.happened();

@@ -13,8 +13,8 @@ use super::context::Boot;
 use super::{auth_key, hooks};
 use crate::host::systemd::Job;
 use crate::model::role::Role;
-use crate::steps::install::{FOLDER, SLURM_CONF};
-use crate::steps::judge;
+use crate::steps::install::FOLDER;
+use crate::steps::slurm_config::{self, SLURM_CONF};
 
 const CONFIG_UNIT: &str = "slurmconf.service";
 
@@ -23,7 +23,7 @@ pub async fn bring_up(boot: &Boot<'_>) -> Result<()> {
     if role == Role::Filer {
         return Box::pin(filer::bring_up(boot)).await;
     }
-    let config = judge::load(&boot.root.path(SLURM_CONF), boot.slurm_version())?;
+    let config = slurm_config::load(&boot.root.path(SLURM_CONF), boot.slurm_version())?;
     let outcome = async {
         auth_key::install(boot, &config).await?;
         match role {

@@ -12,6 +12,7 @@ use crate::host::scontrol::{self, Record};
 use crate::host::systemd::{Job, Systemd, last_words};
 use crate::model::finding::Finding;
 use crate::model::node_reason::{self, Author, author};
+use crate::model::node_state::NodeState;
 use crate::slurm::Config;
 
 const UNIT: &str = "slurmd.service";
@@ -41,12 +42,11 @@ enum Standing {
 
 /// `since` is the earliest start, in seconds since the epoch, that can be this slurmd's.
 fn standing(record: &Record, since: i64) -> Standing {
-    let is_any = |words: &[&str]| words.iter().any(|word| record.is(word));
     if record.time("SlurmdStartTime").is_none_or(|started| started < since) {
         Standing::Unregistered
     } else if record.is("INVALID_REG") {
         Standing::Refused
-    } else if is_any(&["POWERING_DOWN", "POWERED_DOWN", "POWERING_UP"]) {
+    } else if !record.is_on() {
         Standing::PoweredOff
     } else if record.is_out_of_service() && record.reason().map(author) == Some(Author::Boot) {
         Standing::Liftable
@@ -109,7 +109,9 @@ impl<'a> Registration<'a> {
             let standing = standing(&record, started.earliest_epoch_second());
             let is_stale =
                 matches!(standing, Standing::Unregistered | Standing::Refused | Standing::Liftable);
-            if std::mem::take(&mut may_restart) && is_stale && !record.has_jobs_running() {
+            // A job that is allocated to a node that is still powering up has not started.
+            let is_busy = record.has_jobs() && !record.is("POWERING_UP");
+            if std::mem::take(&mut may_restart) && is_stale && !is_busy {
                 started = Moment::now();
                 self.systemd.run(Job::Restart, UNIT).await?;
                 return Ok(Look::NotYet("slurmd has been restarted, to register again".into()));
@@ -125,7 +127,7 @@ impl<'a> Registration<'a> {
 
     async fn act_on(&self, standing: Standing, record: &Record) -> Result<Look<String>> {
         let (node, reason) = (self.node, record.reason().unwrap_or("no reason given"));
-        let state = record.get("State").unwrap_or_default();
+        let state = record.state();
         let cause = match standing {
             Standing::Accepted => return Ok(Look::Found(state.into())),
             Standing::Drained => {
@@ -137,7 +139,7 @@ impl<'a> Registration<'a> {
                 "the controller refused {node}: {reason}. This node's slurm.conf fits it, so the \
                  controller may run another; run `systemctl restart slurmctld` there"
             ),
-            Standing::Liftable => match scontrol::update_node(node, "RESUME", None).await {
+            Standing::Liftable => match scontrol::update_nodes(&[node], "RESUME", None).await {
                 Ok(()) => "the node is being returned to service".into(),
                 Err(error) => format!("cannot return the node to service: {error:#}"),
             },
@@ -176,8 +178,12 @@ impl<'a> Registration<'a> {
                 return Ok(());
             }
             let state = if self.was_running { "DRAIN" } else { "DOWN" };
-            scontrol::update_node(self.node, state, Some(&format!("{}{why}", node_reason::PREFIX)))
-                .await
+            scontrol::update_nodes(
+                &[self.node],
+                state,
+                Some(&format!("{}{why}", node_reason::PREFIX)),
+            )
+            .await
         };
         if let Err(error) = fence.await {
             tracing::warn!("cannot tell the controller to keep jobs away: {error:#}");

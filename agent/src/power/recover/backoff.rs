@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::node_reason::PREFIX;
+use crate::model::node_state::NodeState;
 use crate::model::text::one_line;
 use crate::slurm::gclass::class_of;
 use crate::steps::elastic::nodes::Nodes;

@@ -14,7 +14,8 @@ use super::outcome::brief;
 use super::suspend::delete_each;
 use super::{config, leftovers};
 use crate::gce::Deadline;
-use crate::host::{Root, lock};
+use crate::host::{Root, lock, reservation, scontrol};
+use crate::model::node_state::NodeState;
 use crate::model::settings::parse;
 use crate::steps::elastic::nodes::{self, Nodes};
 use crate::steps::elastic::{PATIENCE, Site};
@@ -74,7 +75,7 @@ pub async fn recover(dry_run: bool) -> Result<Pass> {
 async fn gather(site: &Site, before: Nodes) -> Result<Facts> {
     let backoff = site.settings.required("recover-backoff", parse::duration)?;
     // Before the VMs, so that a reservation's VM, if it has one, is surely in the list.
-    let mut reserved = leftovers::reserved_nodes().await?;
+    let mut reserved = reservation::reserved_nodes().await?;
     reserved.retain(|name| site.class_of(name).is_some());
     let mut vms = site.vms(Deadline::after(PATIENCE)).await?;
     // A list in pages is no snapshot, so a VM must be missing twice before its jobs are requeued.
@@ -103,8 +104,8 @@ async fn carry_out(site: &Site, facts: &Facts, action: &Action, names: &[String]
     let borrowed: Vec<_> = names.iter().map(String::as_str).collect();
     match action {
         Action::PowerDown { reason } => nodes::abandon(&borrowed, reason).await,
-        Action::Return => nodes::update(&borrowed, "RESUME", None).await,
-        Action::BackOff { reason } => nodes::update(&borrowed, "DOWN", Some(reason)).await,
+        Action::Return => scontrol::update_nodes(&borrowed, "RESUME", None).await,
+        Action::BackOff { reason } => scontrol::update_nodes(&borrowed, "DOWN", Some(reason)).await,
         Action::DeleteVm => {
             let vms = names.iter().filter_map(|name| facts.vms.get(name)).collect();
             let refused = delete_each(site, vms, Deadline::after(3 * PATIENCE)).await;

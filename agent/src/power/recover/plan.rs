@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::backoff::{self, Backoffs};
 use crate::gce::compute::Instance;
 use crate::model::node_reason::PREEMPTED;
+use crate::model::node_state::NodeState;
 use crate::slurm::gclass::class_of;
 use crate::steps::elastic::Vms;
 use crate::steps::elastic::nodes::{Node, Nodes};

@@ -72,13 +72,13 @@ async fn activate(root: &Root, may_be_down: bool) -> Result<()> {
     if !root.is_live() {
         return Ok(());
     }
-    if needs_restart(root) || (may_be_down && !answers().await) {
+    if needs_restart(root) || (may_be_down && !scontrol::controller_answers().await) {
         Systemd::connect().await?.run(Job::Restart, UNIT).await?;
     } else if let Err(error) = scontrol::run(&["reconfigure"]).await {
         bail!("{error:#}; {}", last_words(UNIT).await);
     }
     let started = Instant::now();
-    while !answers().await {
+    while !scontrol::controller_answers().await {
         let is_active = async { Systemd::connect().await?.is_active(UNIT).await };
         if started.elapsed() > ANSWER_PATIENCE || is_active.await.is_ok_and(|is_active| !is_active)
         {
@@ -87,10 +87,6 @@ async fn activate(root: &Root, may_be_down: bool) -> Result<()> {
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
     Ok(())
-}
-
-async fn answers() -> bool {
-    scontrol::run(&["ping"]).await.is_ok_and(|reply| reply.contains(" is UP"))
 }
 
 /// Publishes the revision in use, which is what the other machines wait for, unless `announced`

@@ -5,16 +5,17 @@ use anyhow::Result;
 use crate::host::Root;
 use crate::host::systemd::{Job, Systemd};
 use crate::slurm::change;
-use crate::steps::install::{BACKUP, SLURM_CONF};
-use crate::steps::judge;
+use crate::steps::install::BACKUP;
+use crate::steps::slurm_config;
 
 /// Stands from before an install until the daemon has it, in case `watch` dies in between.
 pub const PENDING: &str = "/run/mill-agent/config-pending";
 
 /// Compares the installed config with the one that it replaced.
 pub fn needs_restart(root: &Root) -> bool {
-    let load = |path: &str| judge::load(&root.path(path), judge::target_version(None)).ok();
-    let configs = load(&format!("{BACKUP}/slurm.conf")).zip(load(SLURM_CONF));
+    let previous = root.path(BACKUP).join("slurm.conf");
+    let previous = slurm_config::load(&previous, slurm_config::target_version(None)).ok();
+    let configs = previous.zip(slurm_config::installed(root));
     configs.is_none_or(|(old, new)| change::needs_restart(&old, &new))
 }
 

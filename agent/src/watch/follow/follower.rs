@@ -11,8 +11,8 @@ use crate::model::outlook::Edition;
 use crate::model::report::Phase;
 use crate::model::role::Role;
 use crate::model::summary::{self, Summary};
-use crate::steps::install::{SLURM_CONF, Ticket};
-use crate::steps::{judge, refresh};
+use crate::steps::install::Ticket;
+use crate::steps::{refresh, slurm_config};
 use crate::watch::{CLOUD_PATIENCE, View, Watch};
 
 /// Says whether there is nothing more to wait for.
@@ -58,7 +58,7 @@ async fn controllers_edition(
     watch: &Watch<'_>,
     view: &View,
 ) -> Result<Option<Edition>, crate::gce::Error> {
-    let config = judge::load(&watch.root.path(SLURM_CONF), judge::target_version(None)).ok();
+    let config = slurm_config::installed(watch.root);
     let named = config
         .as_ref()
         .and_then(|config| config.values("SlurmctldHost").next()?.split(['(', '.']).next());
