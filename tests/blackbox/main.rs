@@ -5,6 +5,7 @@
 mod archives;
 mod boot;
 mod bundles;
+mod faults;
 mod metadata;
 mod mounts;
 mod packing;

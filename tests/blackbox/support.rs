@@ -29,13 +29,22 @@ pub fn slurm_conf(node: &str) -> String {
     )
 }
 
-/// The binary, with nothing in its environment that could lead to a cloud.
+/// The binary, or the one that `MILL_AGENT` names, with nothing in its environment that could lead
+/// to a cloud.
 pub fn agent() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_mill-agent"));
+    let own = env!("CARGO_BIN_EXE_mill-agent");
+    let mut command = Command::new(std::env::var_os("MILL_AGENT").unwrap_or(own.into()));
     command.env_clear().env("GCE_METADATA_HOST", "127.0.0.1:1");
     command.env("MILL_API_ENDPOINT", "http://127.0.0.1:1");
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
+}
+
+/// Has `outer`, a program such as strace, run `inner` with its environment and folder.
+pub fn wrap<'a>(outer: &'a mut Command, inner: &Command) -> &'a mut Command {
+    outer.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    outer.current_dir(inner.get_current_dir().unwrap_or(Path::new(".")));
+    outer.arg(inner.get_program()).args(inner.get_args())
 }
 
 pub struct Node {

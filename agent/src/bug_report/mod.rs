@@ -27,11 +27,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Gives the names of the files packed. A part that can't be had is replaced by the reason.
 pub async fn write(root: &Root, file: &Path) -> Result<Vec<String>> {
     let json = |value: Result<serde_json::Value>| value.map(|value| format!("{value:#}\n"));
-    let report = status::require(root).and_then(|mut report| {
-        // Free text for new VMs' metadata, which may hold anything.
-        report.settings.0.remove("node-metadata");
-        Ok(serde_json::to_value(report)?)
-    });
+    let report = status::require(root).and_then(|report| Ok(serde_json::to_value(report)?));
     let probe =
         hardware::probe(Path::new("/")).and_then(|hardware| Ok(serde_json::to_value(hardware)?));
     let mut parts =

@@ -7,23 +7,20 @@ use std::path::{Path, PathBuf};
 
 use tar::EntryType;
 
+use super::builder::{Builder, MAX_BYTES, MAX_ENTRIES, named, too_large};
 use super::inflate::{GZIP_MAGIC, Gauge, Inflate};
-use super::tree::{Builder, MAX_BYTES, MAX_ENTRIES, Node, Tree, named, too_large};
+use super::tree::{Node, Tree};
 
 /// Long names and pax records, which the tar reader holds in memory.
 const HEADER_ALLOWANCE: u64 = 1 << 20;
 const MAX_STREAM_BYTES: u64 = MAX_BYTES + MAX_ENTRIES as u64 * 4096;
-/// Deflate shrinks data a thousandfold at best, so less than this can't reach the size limit.
-const SURELY_SMALL: usize = 16 << 10;
 
 pub fn read(zipped: &[u8]) -> Result<Tree, String> {
     if !zipped.starts_with(GZIP_MAGIC) {
         return Err("the data is not gzip; make a bundle with `mill-agent config pack`".into());
     }
-    if zipped.len() > SURELY_SMALL {
-        // A first pass that keeps no contents refuses an oversized bundle in little memory.
-        walk(zipped, false)?;
-    }
+    // A first pass that keeps no contents refuses an oversized bundle in little memory.
+    walk(zipped, false)?;
     walk(zipped, true)?.finish()
 }
 
@@ -74,6 +71,7 @@ fn add(
             }
             let mut contents = Vec::new();
             let length = if keep_contents {
+                contents.reserve_exact(entry.size() as usize);
                 entry.read_to_end(&mut contents).map(|length| length as u64)
             } else {
                 io::copy(entry, &mut io::sink())

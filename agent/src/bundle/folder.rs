@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 
-use super::tree::{Builder, LOCAL_KEYS, Node, Tree, named};
+use super::builder::{Builder, named};
+use super::tree::{LOCAL_KEYS, Node, Tree};
 use super::{Bundle, REVISION_FILE, refused};
 
 /// Beyond this many entries, one flush of the file system is quicker than one for each.
@@ -16,6 +18,12 @@ const MAX_SEPARATE_SYNCS: usize = 64;
 
 /// Reads a config folder, under the rules for a bundle. Version control's own files are left out.
 pub fn read_folder(folder: &Path) -> Result<Tree> {
+    // A first pass that keeps no contents refuses an oversized folder in little memory.
+    walk(folder, false)?;
+    walk(folder, true)?.finish().map_err(refused)
+}
+
+fn walk(folder: &Path, keep_contents: bool) -> Result<Builder> {
     let mut builder = Builder::default();
     let mut pending = vec![PathBuf::new()];
     while let Some(below) = pending.pop() {
@@ -39,14 +47,15 @@ pub fn read_folder(folder: &Path) -> Result<Tree> {
             } else if about.is_file() {
                 // Only the executable bit is kept, so the result doesn't depend on the umask.
                 let mode = if about.mode() & 0o111 == 0 { 0o644 } else { 0o755 };
-                Node::File { mode, contents: fs::read(&full).with_context(|| cannot_read(&full))? }
+                let contents = if keep_contents { fs::read(&full) } else { Ok(Vec::new()) };
+                Node::File { mode, contents: contents.with_context(|| cannot_read(&full))? }
             } else {
                 return Err(refused(named(&path, "it is a device or other special file")));
             };
             builder.add(&path, node).map_err(refused)?;
         }
     }
-    builder.finish().map_err(refused)
+    Ok(builder)
 }
 
 /// Writes the bundle into the empty `folder`, and returns once all of it is on the disk.
@@ -63,8 +72,11 @@ pub fn write_folder(bundle: &Bundle, folder: &Path) -> Result<()> {
             .with_context(|| format!("cannot write {}", folder.join(path).display()))?;
         unsynced.extend(written.filter(|_| sync_each));
     }
-    // Syncing only now lets the first journal commit cover them all.
     let synced = if sync_each {
+        // This hint starts each write without waiting for it, so that the waits overlap.
+        for file in &unsynced {
+            let _ = posix_fadvise(file, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
+        }
         unsynced.iter().try_for_each(cap_std::fs::File::sync_all).and_then(|()| top.sync_all())
     } else {
         nix::unistd::syncfs(&top).map_err(Into::into)

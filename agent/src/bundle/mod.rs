@@ -1,6 +1,7 @@
 //! The config bundle: an optional `# revision` line, then base64 of a gzipped tar.
 
 mod archive;
+mod builder;
 mod envelope;
 mod folder;
 mod inflate;
@@ -51,6 +52,6 @@ impl Bundle {
     }
 }
 
-fn refused(why: String) -> anyhow::Error {
+pub fn refused(why: String) -> anyhow::Error {
     Failure::BadConfig(format!("bad config bundle: {why}")).into()
 }

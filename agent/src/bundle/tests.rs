@@ -2,7 +2,8 @@ use std::path::Path;
 
 use proptest::prelude::*;
 
-use super::tree::{Builder, Node};
+use super::builder::Builder;
+use super::tree::Node;
 use super::*;
 
 fn file(contents: &[u8]) -> Node {

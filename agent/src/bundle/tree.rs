@@ -1,17 +1,11 @@
-//! A bundle's files in memory, and the rules that they must meet.
+//! A bundle's files in memory.
 
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use ring::digest;
 
-use super::{REVISION_FILE, links};
-use crate::model::text::one_line;
-
-pub const MAX_BYTES: u64 = 64 << 20;
-pub const MAX_ENTRIES: usize = 10_000;
-const MAX_PATH_BYTES: usize = 1024;
 /// Keys that an administrator may keep beside the config; an install leaves them in place.
 pub const LOCAL_KEYS: [&str; 2] = ["slurm.key", "slurm.jwks"];
 
@@ -40,10 +34,22 @@ impl Tree {
         self.0.keys().map(PathBuf::as_path).filter(|path| is_private(path))
     }
 
+    /// The files that hold keys or passwords, as far as a name or a PEM header tells.
+    pub fn secret_files(&self) -> impl Iterator<Item = &Path> {
+        let is_secret = |(path, node): &(&PathBuf, &Node)| {
+            let Node::File { contents, .. } = node else { return false };
+            let name = Path::new(path.file_name().unwrap_or_default());
+            is_private(name)
+                || name == "munge.key"
+                || String::from_utf8_lossy(contents).contains("PRIVATE KEY-----")
+        };
+        self.0.iter().filter(is_secret).map(|(path, _)| path.as_path())
+    }
+
     #[cfg(any(test, feature = "fuzzing"))]
     pub fn assert_safe(&self) {
         for (path, node) in &self.0 {
-            assert!(path.components().all(|part| matches!(part, Component::Normal(_))));
+            assert!(path.components().all(|part| matches!(part, std::path::Component::Normal(_))));
             let mut folders = path.ancestors().skip(1).filter(|folder| *folder != "");
             assert!(folders.all(|folder| self.0.get(folder) == Some(&Node::Folder)));
             assert!(!matches!(node, Node::File { mode, .. } if mode & !0o755 != 0));
@@ -68,130 +74,7 @@ impl Tree {
     }
 }
 
-pub fn named(path: &Path, problem: &str) -> String {
-    format!("entry `{}`: {problem}", one_line(&path.to_string_lossy(), 200))
-}
-
-pub fn too_large() -> String {
-    format!("it takes the bundle past the limit of {} MiB unpacked", MAX_BYTES >> 20)
-}
-
-#[derive(Default)]
-pub struct Builder {
-    nodes: BTreeMap<PathBuf, Node>,
-    entries: usize,
-    bytes: u64,
-}
-
-impl Builder {
-    /// Counts an entry against the limits, before its contents are read.
-    pub fn reserve(&mut self, path: &Path, size: u64) -> Result<(), String> {
-        // The archive's own `./` is free, once.
-        self.entries += usize::from(self.entries > 0 || !self.nodes.is_empty() || path != ".");
-        self.nodes.entry(PathBuf::new()).or_insert(Node::Folder);
-        self.bytes = self.bytes.saturating_add(size);
-        self.check_limits(path)
-    }
-
-    fn check_limits(&self, path: &Path) -> Result<(), String> {
-        if self.bytes > MAX_BYTES {
-            Err(named(path, &too_large()))
-        } else if self.entries > MAX_ENTRIES || self.nodes.len() > MAX_ENTRIES + 1 {
-            Err(named(path, "it takes the bundle past the limit of 10,000 entries"))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// As in tar, a later file replaces an earlier one of the same name.
-    pub fn add(&mut self, written: &Path, node: Node) -> Result<(), String> {
-        let path = plain(written).map_err(|problem| named(written, problem))?;
-        if path.iter().any(|part| is_macos_litter(part.as_bytes())) {
-            return Ok(());
-        }
-        for folder in path.ancestors().skip(1) {
-            if *self.nodes.entry(folder.into()).or_insert(Node::Folder) != Node::Folder {
-                let problem = format!("it lies below `{}`, a link or file", folder.display());
-                return Err(named(written, &problem));
-            }
-        }
-        let is_folder = node == Node::Folder;
-        if self.nodes.insert(path, node).is_some_and(|old| (old == Node::Folder) != is_folder) {
-            return Err(named(written, "it is both a folder and a file or link"));
-        }
-        self.check_limits(written)
-    }
-
-    /// A hard link becomes a copy.
-    pub fn add_copy(&mut self, written: &Path, target: &Path) -> Result<(), String> {
-        let original = plain(target).ok().and_then(|target| self.nodes.get(&target));
-        let Some(node @ Node::File { contents, .. }) = original else {
-            return Err(named(written, "it is a hard link to something outside the bundle"));
-        };
-        self.bytes += contents.len() as u64;
-        self.check_limits(written)?;
-        self.add(written, node.clone())
-    }
-
-    pub fn finish(mut self) -> Result<Tree, String> {
-        self.nodes.remove(Path::new(""));
-        let mut nodes = without_enclosing_folder(self.nodes);
-        nodes.retain(|path, _| !path.starts_with(REVISION_FILE));
-        for (path, node) in &mut nodes {
-            if let Node::File { mode, .. } = node {
-                *mode = safe_mode(path, *mode);
-            }
-        }
-        for (path, _) in nodes.iter().filter(|(_, node)| matches!(node, Node::Link(_))) {
-            links::resolve(&nodes, path).map_err(|problem| named(path, problem))?;
-        }
-        let slurm_conf = links::resolve(&nodes, Path::new("slurm.conf")).ok();
-        match slurm_conf.and_then(|path| nodes.get(&path)) {
-            Some(Node::File { .. }) => Ok(Tree(nodes)),
-            _ => Err("it has no slurm.conf at its top".into()),
-        }
-    }
-}
-
-fn plain(path: &Path) -> Result<PathBuf, &'static str> {
-    let bytes = path.as_os_str().as_bytes();
-    if bytes.len() > MAX_PATH_BYTES || bytes.contains(&0) || path.iter().any(|p| p.len() > 255) {
-        return Err("its name is too long or malformed");
-    }
-    let parts = path.components().filter(|part| *part != Component::CurDir);
-    parts
-        .map(|part| match part {
-            Component::Normal(name) => Ok(name),
-            _ => Err("its path leaves the config folder"),
-        })
-        .collect()
-}
-
-fn is_macos_litter(name: &[u8]) -> bool {
-    name.starts_with(b"._") || name == b".DS_Store" || name == b"__MACOSX"
-}
-
-fn without_enclosing_folder(nodes: BTreeMap<PathBuf, Node>) -> BTreeMap<PathBuf, Node> {
-    let top = match nodes.first_key_value() {
-        Some((top, Node::Folder)) if nodes.keys().all(|path| path.starts_with(top)) => top.clone(),
-        _ => return nodes,
-    };
-    let inside = nodes.into_iter().skip(1);
-    inside.filter_map(|(path, node)| Some((path.strip_prefix(&top).ok()?.into(), node))).collect()
-}
-
 /// Slurm refuses these when others can read them.
-fn is_private(path: &Path) -> bool {
+pub(super) fn is_private(path: &Path) -> bool {
     LOCAL_KEYS.iter().chain(&["slurmdbd.conf", "jwt_hs256.key"]).any(|name| path == *name)
-}
-
-/// Root runs these files, so only root may change them. Every Slurm command reads the `.conf`
-/// files, so those are readable whatever the packer's umask was.
-fn safe_mode(path: &Path, mode: u32) -> u32 {
-    let is_shared = path.extension().is_some_and(|end| end == "conf" || end == "gclass");
-    match (is_private(path), is_shared) {
-        (true, _) => 0o600,
-        (false, true) => mode & 0o755 | 0o644,
-        (false, false) => mode & 0o755 | 0o600,
-    }
 }

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::lint;
 use super::output::{Output, write_raw};
 use crate::bundle::{self, METADATA_VALUE_LIMIT};
+use crate::model::failure::Failure;
 use crate::steps::unpack::unpack;
 
 #[derive(clap::Subcommand)]
@@ -21,6 +22,9 @@ pub enum Command {
         /// Pack the config even if `config lint` finds errors in it
         #[arg(long)]
         no_lint: bool,
+        /// Pack keys and passwords too, though any user of a VM can read the bundle
+        #[arg(long)]
+        with_secrets: bool,
         #[command(flatten)]
         target: lint::Target,
     },
@@ -37,8 +41,9 @@ pub enum Command {
 
 pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     match command {
-        Command::Pack { dir, revision, no_lint, target } => {
+        Command::Pack { dir, revision, no_lint, with_secrets, target } => {
             let tree = bundle::read_folder(&dir)?;
+            mind_secrets(&tree, with_secrets)?;
             if !no_lint {
                 lint::before_packing(&dir, &target)?;
             }
@@ -53,6 +58,17 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn mind_secrets(tree: &bundle::Tree, are_wanted: bool) -> Result<()> {
+    for file in tree.secret_files() {
+        let risk =
+            format!("{} is secret, and any user of a VM can read the bundle", file.display());
+        let advice = "move it out of the folder, or add --with-secrets";
+        ensure!(are_wanted, Failure::BadConfig(format!("nothing was packed: {risk}; {advice}")));
+        tracing::warn!("{risk}");
+    }
+    Ok(())
+}
+
 fn pack(tree: &bundle::Tree, revision: Option<&str>, output: Output) -> Result<()> {
     let packed = bundle::pack(tree, revision)?;
     if packed.len() > METADATA_VALUE_LIMIT {
@@ -61,9 +77,6 @@ fn pack(tree: &bundle::Tree, revision: Option<&str>, output: Output) -> Result<(
              Upload it to Cloud Storage, and publish gs://BUCKET/OBJECT in its place",
             packed.len()
         );
-    }
-    for file in tree.private_files() {
-        tracing::warn!("{} is secret, and any user of a VM can read the bundle", file.display());
     }
     if output.json {
         return output.report(&json!({"bundle": String::from_utf8_lossy(&packed)}), String::new);

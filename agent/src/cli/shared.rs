@@ -32,7 +32,7 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context("cannot start the async runtime")?;
     let value = runtime.block_on(Box::pin(work));
-    // A DNS lookup that was given up on must not hold the exit.
-    runtime.shutdown_background();
+    // The process is about to end, and a DNS lookup that was given up on must not hold it.
+    std::mem::forget(runtime);
     Ok(value)
 }

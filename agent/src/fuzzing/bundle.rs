@@ -24,7 +24,11 @@ fn opens_whole_or_is_refused(packed: &[u8]) {
     match Bundle::open(packed) {
         Ok(bundle) => {
             bundle.tree.assert_safe();
-            let again = Bundle::open(&pack(&bundle.tree, Some(&bundle.revision)).unwrap()).unwrap();
+            let again = match pack(&bundle.tree, Some(&bundle.revision)) {
+                Ok(packed) => Bundle::open(&packed).unwrap(),
+                // The tar crate can't write a long name that isn't UTF-8.
+                Err(error) => return assert!(error.to_string().contains('\u{fffd}'), "{error}"),
+            };
             assert_eq!((again.tree, again.revision), (bundle.tree, bundle.revision));
         }
         Err(error) => assert_eq!(Failure::exit_code(&error), 78, "{error}"),

@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::endpoints::ApiEndpoint;
-use super::http::{self, Reply};
+use super::http::{self, MAX_REPLY_BYTES, Reply};
 use super::retry::retry;
 use super::{Deadline, Error, Metadata};
 
@@ -30,11 +30,13 @@ pub struct Call<'a> {
     pub service: &'a str,
     pub path: &'a str,
     pub body: Option<&'a Value>,
+    /// For a download, the size of the object.
+    pub object_bytes: Option<u64>,
 }
 
 impl<'a> Call<'a> {
     pub fn get(service: &'a str, path: &'a str) -> Self {
-        Self { method: Method::GET, service, path, body: None }
+        Self { method: Method::GET, service, path, body: None, object_bytes: None }
     }
 }
 
@@ -84,11 +86,12 @@ impl Api {
             // Google refuses a POST of unstated length.
             request = request.header(header::CONTENT_LENGTH, 0);
         }
-        if call.service == "storage" && call.path.contains("alt=media") {
-            // Else an object stored with this encoding arrives unzipped, and fails its checksum.
-            request = request.header(header::ACCEPT_ENCODING, "gzip");
-        }
-        http::exchange(request, limit).await
+        let Some(size) = call.object_bytes else {
+            return http::exchange(request, limit, MAX_REPLY_BYTES).await;
+        };
+        // Else an object stored with this encoding arrives unzipped, and fails its checksum.
+        let request = request.header(header::ACCEPT_ENCODING, "gzip");
+        http::exchange(request, limit, size.max(MAX_REPLY_BYTES)).await
     }
 
     fn client(&self, url: &str) -> Result<&Client, Error> {

@@ -41,6 +41,10 @@ impl Metadata {
         let (path, method) = (&format!("instance/guest-attributes/{name}"), &method);
         let call = |limit| async move {
             match self.send(method.clone(), path, value, limit).await {
+                // Nothing else would show that a write never reached the server.
+                Ok(reply) if reply.body.trim_ascii_start().starts_with(b"<") => {
+                    Err(Error::Transient("the reply is a web page".into()))
+                }
                 Ok(reply) => Ok(String::from_utf8_lossy(&reply.body).into_owned()),
                 // This endpoint's rate limit shows as 503 too.
                 Err(Error::Status { code: 503, message, .. }) => Err(Error::Throttled(message)),

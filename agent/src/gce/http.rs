@@ -12,8 +12,9 @@ use serde_json::Value;
 use super::Error;
 use crate::model::text::one_line;
 
-/// Room for the largest config bundle, as base64.
-const MAX_REPLY_BYTES: usize = 100 << 20;
+/// Four times the most that a runtime config holds, and far more than all metadata.
+pub const MAX_REPLY_BYTES: u64 = 16 << 20;
+const TOKEN_START: &str = "ya29.";
 
 pub struct Reply {
     pub headers: HeaderMap,
@@ -78,11 +79,16 @@ fn root_cause(error: &reqwest::Error) -> String {
 }
 
 /// Sends `request` and reads the whole reply within `limit`. Only 2xx is a success.
-pub async fn exchange(request: RequestBuilder, limit: Duration) -> Result<Reply, Error> {
-    tokio::time::timeout(limit, read_reply(request)).await.unwrap_or(Err(Error::Stalled(limit)))
+pub async fn exchange(
+    request: RequestBuilder,
+    limit: Duration,
+    max_bytes: u64,
+) -> Result<Reply, Error> {
+    let reply = tokio::time::timeout(limit, read_reply(request, max_bytes));
+    reply.await.unwrap_or(Err(Error::Stalled(limit)))
 }
 
-async fn read_reply(request: RequestBuilder) -> Result<Reply, Error> {
+async fn read_reply(request: RequestBuilder, max_bytes: u64) -> Result<Reply, Error> {
     let mut response = request.send().await.map_err(|error| {
         let cause = root_cause(&error);
         if error.is_builder() {
@@ -95,14 +101,13 @@ async fn read_reply(request: RequestBuilder) -> Result<Reply, Error> {
     })?;
     let cut_short =
         |error| Error::Transient(format!("the reply is cut short: {}", root_cause(&error)));
-    let mut body = Vec::new();
+    let within_limit = |bytes: u64| match bytes <= max_bytes {
+        true => Ok(bytes as usize),
+        false => Err(Error::Impossible(format!("the reply exceeds {} MiB", max_bytes >> 20))),
+    };
+    let mut body = Vec::with_capacity(within_limit(response.content_length().unwrap_or(0))?);
     while let Some(chunk) = response.chunk().await.map_err(cut_short)? {
-        if body.len() + chunk.len() > MAX_REPLY_BYTES {
-            return Err(Error::Impossible(format!(
-                "the reply exceeds {} MiB",
-                MAX_REPLY_BYTES >> 20
-            )));
-        }
+        within_limit((body.len() + chunk.len()) as u64)?;
         body.extend_from_slice(&chunk);
     }
     if !response.status().is_success() {
@@ -119,7 +124,11 @@ fn refusal(status: StatusCode, body: &[u8]) -> Error {
     let is_page = text.trim_start().starts_with(['<', '{']);
     let message = match field("/error/message").unwrap_or(if is_page { "" } else { text.trim() }) {
         "" => format!("HTTP {status}"),
-        detail => format!("HTTP {status}: {}", one_line(detail.trim_end_matches('.'), 500)),
+        // A proxy may quote the request.
+        detail => match detail.split_once(TOKEN_START) {
+            Some((before, _)) => format!("HTTP {status}: {}[removed]", one_line(before, 500)),
+            None => format!("HTTP {status}: {}", one_line(detail.trim_end_matches('.'), 500)),
+        },
     };
     // The Compute API reports its rate limits as 403.
     if status == 429 || matches!(reason, Some("rateLimitExceeded" | "userRateLimitExceeded")) {

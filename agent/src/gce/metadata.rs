@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use reqwest::{Client, Method, Url};
 
 use super::document::Document;
-use super::http::{self, Reply};
+use super::http::{self, MAX_REPLY_BYTES, Reply};
 use super::retry::retry;
 use super::{Deadline, Error, Explain};
 use crate::model::vm::Vm;
@@ -68,9 +68,11 @@ impl Metadata {
                 None => request,
             }
         };
-        match http::exchange(request(), limit).await {
+        match http::exchange(request(), limit, MAX_REPLY_BYTES).await {
             // Google also answers 403 for a connection that its network closed.
-            Err(error) if error.status() == Some(403) => http::exchange(request(), limit).await,
+            Err(error) if error.status() == Some(403) => {
+                http::exchange(request(), limit, MAX_REPLY_BYTES).await
+            }
             outcome => outcome,
         }
     }

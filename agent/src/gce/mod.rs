@@ -19,6 +19,7 @@ use std::path::Path;
 pub use api::Api;
 pub use endpoints::DEFAULTS_FILE;
 pub use error::{Error, Explain};
+pub use http::MAX_REPLY_BYTES;
 pub use metadata::Metadata;
 pub use retry::Deadline;
 

@@ -104,7 +104,7 @@ impl<'a> RuntimeConfig<'a> {
         deadline: Deadline,
     ) -> Result<(), Error> {
         let path = &format!("v1beta1/{}{suffix}", self.variables);
-        let call = Call { method, service: SERVICE, path, body };
+        let call = Call { method, body, ..Call::get(SERVICE, path) };
         self.api.json::<IgnoredAny>(&call, deadline).await.map(drop)
     }
 }

@@ -60,7 +60,7 @@ async fn fetch(api: &Api, path: &str, size: u64, deadline: Deadline) -> Result<V
         0 => deadline,
         mib => deadline.each_try(Duration::from_secs(5 + mib)),
     };
-    let call = &Call::get("storage", path);
+    let call = &Call { object_bytes: Some(size), ..Call::get("storage", path) };
     Ok(retry(deadline, |limit| api.send(call, limit)).await?.body)
 }
 

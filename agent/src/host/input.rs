@@ -6,21 +6,20 @@ use std::path::Path;
 
 /// A file past the limit fails with `FileTooLarge`, and is not read if its size is known.
 pub fn read(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
-    let too_large = || {
-        io::Error::new(
-            io::ErrorKind::FileTooLarge,
-            format!("it is larger than {} MiB", max_bytes >> 20),
-        )
-    };
     let file = File::open(path)?;
-    let size =
-        Some(file.metadata()?.len()).filter(|&size| size <= max_bytes).ok_or_else(too_large)?;
+    read_stream(&file, file.metadata()?.len(), max_bytes)
+}
+
+pub fn read_stream(stream: impl Read, expected_bytes: u64, max_bytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size as usize)?;
-    if file.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 > max_bytes {
-        return Err(too_large());
+    if expected_bytes <= max_bytes {
+        bytes.try_reserve_exact(expected_bytes as usize)?;
+        if stream.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 <= max_bytes {
+            return Ok(bytes);
+        }
     }
-    Ok(bytes)
+    let message = format!("it is larger than {} MiB", max_bytes >> 20);
+    Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
 }
 
 pub fn read_text(path: &Path, max_bytes: u64) -> io::Result<String> {

@@ -25,21 +25,21 @@ impl Staging {
     }
 
     /// Puts the staged folder at `target`, and what was there at `backup`.
-    pub fn swap_in(self, target: &Path, backup: Option<&Path>) -> Result<()> {
-        let replaced = exchange(&self.0, target)
-            .with_context(|| format!("cannot swap the new config into {}", target.display()))?;
-        if let Some(parent) = target.parent() {
-            File::open(parent)
-                .and_then(|parent| parent.sync_all())
-                .with_context(|| format!("cannot sync {}", parent.display()))?;
+    ///
+    /// It goes by way of `backup`, so that one step both installs it and keeps what it replaces.
+    pub fn swap_in(self, target: &Path, backup: &Path) -> Result<()> {
+        let cannot = |path: &Path| format!("cannot swap the new config into {}", path.display());
+        if fs::symlink_metadata(target).is_err() {
+            fs::rename(&self.0, target).with_context(|| cannot(target))?;
+        } else {
+            exchange(&self.0, backup).with_context(|| cannot(backup))?;
+            if let Err(error) = exchange(backup, target) {
+                // The error to report is the first, whether or not the old backup comes back.
+                let _ = exchange(backup, &self.0);
+                return Err(error).with_context(|| cannot(target));
+            }
         }
-        // The new folder is in place, so nothing from here on is a failure of the install.
-        if let Some(backup) = backup.filter(|_| replaced)
-            && let Err(error) = exchange(&self.0, backup)
-        {
-            tracing::warn!("cannot keep the previous config in {}: {error}", backup.display());
-        }
-        Ok(())
+        sync_parent(target)
     }
 }
 
@@ -53,15 +53,21 @@ impl Drop for Staging {
 /// Has two folders trade places.
 pub fn trade(one: &Path, other: &Path) -> Result<()> {
     exchange(one, other)
-        .and_then(|_| File::open(other.parent().unwrap_or(other))?.sync_all())
-        .with_context(|| format!("cannot swap {} with {}", one.display(), other.display()))
+        .with_context(|| format!("cannot swap {} with {}", one.display(), other.display()))?;
+    sync_parent(other)
 }
 
-/// Moves `new` to `target`. If something was there, it is now at `new`, and the result is true.
-fn exchange(new: &Path, target: &Path) -> io::Result<bool> {
+fn sync_parent(path: &Path) -> Result<()> {
+    let parent = path.parent().unwrap_or(path);
+    let synced = File::open(parent).and_then(|parent| parent.sync_all());
+    synced.with_context(|| format!("cannot sync {}", parent.display()))
+}
+
+/// Moves `new` to `target`. If something was there, it is now at `new`.
+fn exchange(new: &Path, target: &Path) -> io::Result<()> {
     match renameat2(AT_FDCWD, new, AT_FDCWD, target, RenameFlags::RENAME_EXCHANGE) {
-        Ok(()) => Ok(true),
-        Err(_) if fs::symlink_metadata(target).is_err() => fs::rename(new, target).map(|()| false),
+        Ok(()) => Ok(()),
+        Err(_) if fs::symlink_metadata(target).is_err() => fs::rename(new, target),
         Err(Errno::EINVAL | Errno::EXDEV | Errno::EBUSY) => Err(io::Error::other(
             "it is a mount point, or its file system can't exchange folders atomically",
         )),
@@ -69,7 +75,8 @@ fn exchange(new: &Path, target: &Path) -> io::Result<bool> {
     }
 }
 
-fn remove(path: &Path) -> io::Result<()> {
+/// A path that is missing is fine.
+pub fn remove(path: &Path) -> io::Result<()> {
     match fs::remove_dir_all(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         Err(error) if error.kind() == ErrorKind::NotADirectory => fs::remove_file(path),

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::text::is_name;
 
 /// Mounting over one of these, or below one of the second list, would break the machine.
-const RESERVED: [&str; 8] =
-    ["/opt", "/root", "/srv", "/tmp", "/usr", "/var", "/var/lib", "/var/log"];
-const RESERVED_TREES: [&str; 15] = [
+const RESERVED: &[&str] =
+    &["/opt", "/root", "/srv", "/tmp", "/usr", "/usr/share", "/var", "/var/lib", "/var/log"];
+const RESERVED_TREES: &[&str] = &[
     "/bin",
     "/boot",
     "/dev",
@@ -21,6 +21,8 @@ const RESERVED_TREES: [&str; 15] = [
     "/sys",
     "/usr/bin",
     "/usr/lib",
+    "/usr/libexec",
+    "/usr/local/sbin",
     "/usr/sbin",
     "/var/lib/mill-agent",
 ];

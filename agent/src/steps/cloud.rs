@@ -1,13 +1,12 @@
 //! Finds the cloud, or a saved stand-in for it.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 
 use crate::gce::document::Document;
-use crate::gce::{Cloud, DEFAULTS_FILE};
-use crate::host::Root;
+use crate::gce::{Cloud, DEFAULTS_FILE, MAX_REPLY_BYTES};
+use crate::host::{Root, input};
 use crate::model::vm::Vm;
 
 pub fn locate(root: &Root) -> Result<Cloud> {
@@ -16,8 +15,8 @@ pub fn locate(root: &Root) -> Result<Cloud> {
 
 /// Reads a saved reply to `/computeMetadata/v1/?recursive=true`.
 pub fn saved_vm(file: &Path) -> Result<Vm> {
-    let text =
-        fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let text = input::read_text(file, MAX_REPLY_BYTES)
+        .with_context(|| format!("cannot read {}", file.display()))?;
     serde_json::from_str::<Document>(text.trim_start_matches('\u{feff}'))
         .map_err(|error| error.to_string())
         .and_then(Document::into_vm)

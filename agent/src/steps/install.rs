@@ -12,7 +12,7 @@ use super::{rollback, slurm_config, vet};
 use crate::bundle::{self, Bundle, LOCAL_KEYS, Published, REVISION_FILE};
 use crate::gce::{Cloud, Deadline, storage};
 use crate::host::accounts::Owner;
-use crate::host::swap::Staging;
+use crate::host::swap::{self, Staging};
 use crate::host::{Root, lock};
 use crate::model::failure::Failure;
 use crate::model::outlook::Edition;
@@ -144,7 +144,9 @@ fn put_in_place(bundle: &Bundle, root: &Root, busy_nodes: &[String]) -> Result<I
         }
         vet::replacement(staging.path(), &target, root.is_live())?;
         require_nodes(staging.path(), busy_nodes)?;
-        staging.swap_in(&target, Some(&root.path(BACKUP)))?;
+        staging.swap_in(&target, &root.path(BACKUP))?;
+    } else if let Err(error) = swap::remove(&root.path(STAGING)) {
+        tracing::warn!("cannot remove {STAGING}, which an install that died has left: {error}");
     }
     Ok(Installed::of(bundle, changed))
 }

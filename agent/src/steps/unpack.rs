@@ -1,15 +1,14 @@
 //! Opens a bundle file into a folder of the user's choosing.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 
 use super::install::{Installed, keep_local_keys};
 use crate::bundle::{self, Bundle, MAX_PACKED_BYTES, REVISION_FILE};
+use crate::host::input;
 use crate::host::swap::Staging;
-use crate::model::failure::Failure;
 
 /// `file` may be `-`, for standard input. `folder` is new, empty, or an earlier unpack's.
 pub fn unpack(file: &Path, folder: &Path) -> Result<Installed> {
@@ -37,29 +36,27 @@ fn replace(bundle: &Bundle, target: &Path) -> Result<()> {
         Staging::create(target.with_added_extension(format!("new-{}", std::process::id())))?;
     keep_local_keys(bundle, target, staging.path())?;
     bundle::write_folder(bundle, staging.path())?;
-    let numbered = (2..).map(|number: u64| format!("bak{number}"));
-    let mut backups =
-        ["bak".to_owned()].into_iter().chain(numbered).map(|end| target.with_added_extension(end));
-    let backup = backups.find(|path| path.symlink_metadata().is_err()).filter(|_| target.exists());
-    staging.swap_in(target, backup.as_deref())?;
-    if let Some(backup) = backup {
+    let (mut backup, mut number) = (target.with_added_extension("bak"), 1);
+    while backup.symlink_metadata().is_ok() {
+        number += 1;
+        backup = target.with_added_extension(format!("bak{number}"));
+    }
+    staging.swap_in(target, &backup)?;
+    if backup.exists() {
         tracing::info!("the earlier files are now in {}", backup.display());
     }
     Ok(())
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
-    let mut packed = Vec::new();
-    let source: io::Result<Box<dyn Read>> = if file == "-" {
-        Ok(Box::new(io::stdin()))
-    } else {
-        File::open(file).map(|file| Box::new(file) as _)
+    let read = match file == "-" {
+        true => input::read_stream(io::stdin(), 0, MAX_PACKED_BYTES),
+        false => input::read(file, MAX_PACKED_BYTES),
     };
-    source
-        .and_then(|source| source.take(MAX_PACKED_BYTES + 1).read_to_end(&mut packed))
-        .with_context(|| format!("cannot read {}", file.display()))?;
-    let too_large =
-        || format!("bad config bundle: it is larger than {} MiB", MAX_PACKED_BYTES >> 20);
-    ensure!(packed.len() as u64 <= MAX_PACKED_BYTES, Failure::BadConfig(too_large()));
-    Ok(packed)
+    match read {
+        Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+            Err(bundle::refused(error.to_string()))
+        }
+        other => other.with_context(|| format!("cannot read {}", file.display())),
+    }
 }

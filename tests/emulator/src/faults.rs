@@ -1,7 +1,6 @@
 //! Scripted and random faults: which request suffers what.
 
 use std::collections::{HashMap, HashSet};
-use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -103,8 +102,8 @@ pub struct RandomFaults {
     pub seed: u64,
     /// The share of requests that suffer, from 0 to 1.
     pub rate: f64,
-    /// How long the faults last. None is for ever.
-    pub for_ms: Option<u64>,
+    /// For how many requests the faults last. None is for ever.
+    pub for_requests: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -113,7 +112,7 @@ pub struct FaultId(pub u64);
 #[derive(Default)]
 pub struct Faults {
     scripted: Vec<(FaultId, Fault)>,
-    random: Option<(RandomFaults, fastrand::Rng, Instant)>,
+    random: Option<(RandomFaults, fastrand::Rng)>,
     active: HashSet<FaultId>,
     /// Requests that have met each fault; for a hold, that are or were held by it.
     pub hits: HashMap<FaultId, usize>,
@@ -127,7 +126,7 @@ impl Faults {
 
     pub fn set_random(&mut self, random: RandomFaults) {
         let rng = fastrand::Rng::with_seed(random.seed);
-        self.random = Some((random, rng, Instant::now()));
+        self.random = Some((random, rng));
     }
 
     pub fn release(&mut self, id: FaultId) {
@@ -150,9 +149,11 @@ impl Faults {
             fault.times = fault.times.map(|times| times - 1);
             return Some((*id, fault.effect.clone()));
         }
-        let (random, rng, since) = self.random.as_mut()?;
-        let over = random.for_ms.is_some_and(|ms| since.elapsed() >= Duration::from_millis(ms));
-        if over || rng.f64() >= random.rate {
+        let (random, rng) = self.random.as_mut()?;
+        if let Some(left) = &mut random.for_requests {
+            *left = left.checked_sub(1)?;
+        }
+        if rng.f64() >= random.rate {
             return None;
         }
         let effect = match rng.u8(0..9) {

@@ -99,7 +99,7 @@ impl<'a> Compute<'a> {
     pub async fn delete(&self, vm: &Instance, deadline: Deadline) -> Result<(), Error> {
         let path =
             &format!("{}/instances/{}?requestId={}", self.base, escaped(&vm.id), request_id());
-        let call = &Call { method: Method::DELETE, service: SERVICE, path, body: None };
+        let call = &Call { method: Method::DELETE, ..Call::get(SERVICE, path) };
         let attempt = |limit| async move {
             match self.api.send(call, limit).await {
                 Err(Error::Status { reason: Some(reason), message, .. })

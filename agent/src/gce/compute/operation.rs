@@ -130,7 +130,7 @@ impl Compute<'_> {
             "instanceProperties": properties,
         });
         let path = &format!("{}/instances/bulkInsert?requestId={}", self.base, request_id());
-        let call = &Call { method: Method::POST, service: SERVICE, path, body: Some(body) };
+        let call = &Call { method: Method::POST, body: Some(body), ..Call::get(SERVICE, path) };
         let attempt = |limit| async move {
             match self.api.send(call, limit).await {
                 // A stock-out comes as 503, but is an answer.
@@ -150,7 +150,7 @@ impl Compute<'_> {
 
     async fn wait(&self, mut operation: Operation, end: Deadline) -> Result<Operation, Error> {
         let path = &format!("{}/operations/{}/wait", self.base, escaped(&operation.name));
-        let call = &Call { method: Method::POST, service: SERVICE, path, body: None };
+        let call = &Call { method: Method::POST, ..Call::get(SERVICE, path) };
         while operation.status != "DONE" {
             if end.remaining().is_zero() {
                 return Err(Error::Impossible(format!(

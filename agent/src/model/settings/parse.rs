@@ -88,6 +88,11 @@ pub fn secret(text: &str) -> Result<String, String> {
         rest => (String::new(), rest),
     };
     let (name, version) = match *rest {
+        [name] if looks_like_key(name) => {
+            return Err(
+                "it looks like the key itself; if it is a name, add /versions/latest".into()
+            );
+        }
         [name] => (name, "latest"),
         [name, "versions", version] => (name, version),
         _ => ("", ""),
@@ -97,6 +102,11 @@ pub fn secret(text: &str) -> Result<String, String> {
     } else {
         Err("use the secret's NAME, NAME/versions/N or projects/P/secrets/NAME[/versions/N]".into())
     }
+}
+
+/// People make names of words, and 32 bytes as hex or base64 have a long run with digits in it.
+fn looks_like_key(text: &str) -> bool {
+    text.split(['-', '_']).any(|run| run.len() >= 24 && run.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// Addresses or CIDR ranges, with commas or spaces between.

@@ -12,6 +12,9 @@ use crate::model::spelling::nearest;
 use crate::model::text::one_line;
 use crate::model::vm::{Attributes, Vm, value_of};
 
+/// It goes into new VMs' metadata, and may hold anything.
+const FREE_TEXT: &str = "node-metadata";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
@@ -102,7 +105,7 @@ impl RawSettings {
         };
         parse(value).map(Some).map_err(|advice| {
             // Someone may have pasted the secret itself in place of its name.
-            let shown = if key.ends_with("-secret") {
+            let shown = if key.ends_with("-secret") || key == FREE_TEXT {
                 "not valid".into()
             } else {
                 format!("`{}`", one_line(value, 120))
@@ -121,11 +124,13 @@ impl RawSettings {
             .ok_or_else(|| Failure::BadConfig(format!("the setting `{key}` is not set")))
     }
 
-    /// A copy for the report, without what may be a pasted secret.
+    /// A copy for the report, without what may be a secret.
     pub fn for_display(&self) -> Self {
         let mut shown = self.clone();
-        for (key, setting) in &mut shown.0 {
-            if key.ends_with("-secret") && self.optional(key, super::parse::secret).is_err() {
+        for (key, setting) in shown.0.iter_mut().filter(|(_, setting)| setting.value.is_some()) {
+            let is_pasted =
+                key.ends_with("-secret") && self.optional(key, super::parse::secret).is_err();
+            if is_pasted || key == FREE_TEXT {
                 setting.value = Some("(not shown)".into());
             }
         }

@@ -53,7 +53,7 @@ fn a_seed_gives_the_same_faults() {
     let faulted = |seed| {
         let gce = Emulator::start();
         let vm = gce.add_vm(Vm::new("a"));
-        gce.set_random_faults(RandomFaults { seed, rate: 0.5, for_ms: None });
+        gce.set_random_faults(RandomFaults { seed, rate: 0.5, for_requests: None });
         let _open = [(); 40].map(|()| begin_get(vm.address(), "instance/name"));
         assert!(gce.wait_until(PATIENCE, || gce.requests().len() == 40));
         gce.requests().iter().map(|request| request.faulted).collect::<Vec<_>>()
