@@ -33,7 +33,8 @@ fn files() -> Vec<(String, PathBuf, String)> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let in_modules = sources(&top).into_iter().filter(|path| path.parent() != Some(&top));
     let file = |path: PathBuf| {
-        let module = path.strip_prefix(&top).unwrap().iter().next().unwrap().to_str().unwrap().into();
+        let module =
+            path.strip_prefix(&top).unwrap().iter().next().unwrap().to_str().unwrap().into();
         let text = fs::read_to_string(&path).unwrap();
         (module, path, text)
     };

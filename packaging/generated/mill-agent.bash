@@ -232,7 +232,7 @@ _mill__agent() {
             return 0
             ;;
         mill__agent__subcmd__config__subcmd__pack)
-            opts="-h --revision --no-lint --slurm-version --json --help"
+            opts="-h --revision --no-lint --with-secrets --slurm-version --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -98,6 +98,7 @@ complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and not __
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l revision -d 'The name that nodes report for this config [default: a hash of the files]' -r
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l slurm-version -d 'The Slurm that the config is for [default: the installed one, else the newest]' -r
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l no-lint -d 'Pack the config even if `config lint` finds errors in it'
+complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l with-secrets -d 'Pack keys and passwords too, though any user of a VM can read the bundle'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l json -d 'Print one JSON document instead of text'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -s h -l help -d 'Print help'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from unpack" -l json -d 'Print one JSON document instead of text'

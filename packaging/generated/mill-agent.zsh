@@ -160,6 +160,7 @@ _arguments "${_arguments_options[@]}" : \
 '--revision=[The name that nodes report for this config \[default\: a hash of the files\]]:REV:_default' \
 '--slurm-version=[The Slurm that the config is for \[default\: the installed one, else the newest\]]:X.Y:_default' \
 '--no-lint[Pack the config even if \`config lint\` finds errors in it]' \
+'--with-secrets[Pack keys and passwords too, though any user of a VM can read the bundle]' \
 '--json[Print one JSON document instead of text]' \
 '-h[Print help]' \
 '--help[Print help]' \

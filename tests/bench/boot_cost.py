@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
-"""What a whole compute boot costs, beside one curl of the same metadata document.
+"""What a whole compute boot costs, beside one curl, a shell script, and boots with larger bundles.
 
 usage: tests/bench/boot_cost.py AGENT EMULATOR [ROUNDS]
 """
 
 import json
 import os
+import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,7 +18,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 STARTER_CONFIG = Path(__file__).resolve().parents[2] / "examples/starter-config"
+PLAIN_BOOT = str(Path(__file__).resolve().with_name("plain-boot"))
 NODE = "hpc-node-bench-1"
+CONFIG = "configs/runtimeconfig-hpc"
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -52,57 +56,85 @@ def control(address: str, method: str, path: str, body: str = "") -> bytes:
         return bytes(reply.read())
 
 
-def prepare_cloud(address: str, agent: str, scratch: Path) -> None:
-    """The starter config, with one more node that any machine can be."""
-    config = scratch / "config"
-    subprocess.run(["cp", "-r", STARTER_CONFIG, config], check=True)
+def pack(agent: str, config: Path, copies: int) -> str:
+    """The starter config with a node that any machine can be, and `copies` times its bulk."""
+    shutil.copytree(STARTER_CONFIG, config)
     with (config / "nodes.conf").open("a") as nodes:
         nodes.write(f"NodeName={NODE} Sockets=1 CoresPerSocket=1 ThreadsPerCore=1 RealMemory=400\n")
-    bundle = subprocess.check_output([agent, "config", "pack", "--no-lint", config], text=True)
-    attributes = {"cluster": "hpc", "enable-guest-attributes": "TRUE", "mill-munge-secret": "key"}
-    control(address, "PUT", f"vms/{NODE}", json.dumps({"attributes": attributes}))
-    control(address, "PUT", "project/attributes/hpc_slurm_config", bundle)
-    control(address, "POST", "secrets/key", "k" * 128)
-    # One VM boots hundreds of times here, which Google's quotas would not allow.
-    control(address, "PATCH", "options", json.dumps({"guest_window_ms": 0, "quota_window_ms": 0}))
+    sizes = [file.stat().st_size for file in config.rglob("*") if file.is_file()]
+    for index, size in enumerate(sizes * (copies - 1)):
+        (config / f"more{index}").write_text(random.Random(index).randbytes(size // 2).hex())
+    options = ["--no-lint", "--revision=r1"]
+    return subprocess.check_output([agent, "config", "pack", *options, config], text=True)
+
+
+def files_in(root: Path) -> dict[Path, bytes]:
+    """Contents count only in /etc."""
+    files = (file for file in root.rglob("*") if file.is_file() and file.suffix != ".lock")
+    below = (file.relative_to(root) for file in files)
+    return {path: (root / path).read_bytes() if path.parts[0] == "etc" else b"" for path in below}
 
 
 def compare(address: str, agent: str, scratch: Path, rounds: int) -> None:
     environment = {"GCE_METADATA_HOST": address, "MILL_API_ENDPOINT": f"http://{address}"}
     url = f"http://{address}/computeMetadata/v1/?recursive=true"
     curl = ["/usr/bin/curl", "-q", "--silent", "--fail", "-H", "Metadata-Flavor: Google", url]
-    boots, curls = [], []
+    usual, tenfold, hundredfold = (pack(agent, scratch / f"x{n}", n) for n in (1, 10, 100))
+    boot = [agent, "boot", "--root"]
+    rivals = {
+        "boot": (boot, usual),
+        "curl": (curl, usual),
+        "script": ([PLAIN_BOOT], usual),
+        "boot x10": (boot, tenfold),
+        "boot x100": (boot, hundredfold),
+    }
+    costs: dict[str, list[Cost]] = {name: [] for name in rivals}
+    attributes = {"cluster": "hpc", "enable-guest-attributes": "TRUE", "mill-munge-secret": "key"}
     for index in range(rounds):
-        control(address, "PUT", "configs/runtimeconfig-hpc")
-        boots.append(measure([agent, "boot", "--root", f"{scratch}/{index}"], environment))
-        report = json.loads((scratch / f"{index}/run/mill-agent/status.json").read_text())
-        assert report["signals"] == {"guest_attribute": "sent", "waiter": "sent"}, report
-        curls.append(measure(curl, {}))
-        control(address, "DELETE", "configs/runtimeconfig-hpc")
+        for name, (command, bundle) in rivals.items():
+            control(address, "PUT", f"vms/{NODE}", json.dumps({"attributes": attributes}))
+            control(address, "PUT", "project/attributes/hpc_slurm_config", bundle)
+            control(address, "PUT", CONFIG)
+            root = [] if command is curl else [f"{scratch}/{name}-{index}"]
+            costs[name].append(measure(command + root, environment))
+            if root:
+                signals = control(address, "GET", f"vms/{NODE}/guest-attributes")
+                assert b"READY" in signals and b"mill/status" in signals, signals
+                assert b"READY" in control(address, "GET", f"{CONFIG}/variables")
+            control(address, "DELETE", CONFIG)
+    assert files_in(scratch / "boot-0") == files_in(scratch / "script-0")
 
-    peaks = peak_mib([agent, "boot", "--root", f"{scratch}/peak"], environment), peak_mib(curl, {})
-    cpu = [statistics.median(cost.cpu_ms for cost in costs) for costs in (boots, curls)]
-    print(f"medians of {rounds} interleaved rounds, in {scratch.parent}")
-    for name, costs, cpu_ms, peak in zip(("boot", "curl"), (boots, curls), cpu, peaks, strict=True):
-        wall_ms = statistics.median(cost.wall_ms for cost in costs)
-        print(f"{name}: {cpu_ms:.2f} ms CPU, {wall_ms:.1f} ms wall, {peak:.1f} MiB peak")
-    print(f"boot / curl, CPU time: {cpu[0] / cpu[1]:.2f}")
+    control(address, "PUT", "project/attributes/hpc_slurm_config", usual)
+    peaks = peak_mib([*boot, f"{scratch}/peak"], environment), peak_mib(curl, {})
+    kind = subprocess.check_output(["findmnt", "-nfoFSTYPE", "-T", scratch], text=True).strip()
+    print(f"on {kind}, medians of {rounds} interleaved rounds, load {os.getloadavg()[0]:.1f}")
+    cpu = {name: statistics.median(cost.cpu_ms for cost in costs[name]) for name in rivals}
+    for name in rivals:
+        wall_ms = statistics.median(cost.wall_ms for cost in costs[name])
+        print(f"  {name:10}{cpu[name]:8.2f} ms CPU{wall_ms:8.1f} ms wall")
+    print(f"  peak memory: boot {peaks[0]:.1f} MiB, curl {peaks[1]:.1f} MiB")
+    print(f"  boot / curl: {cpu['boot'] / cpu['curl']:.2f} (target 0.5)")
+    print(f"  boot / script: 1/{cpu['script'] / cpu['boot']:.0f} (target 1/15)")
+    steps = cpu["boot x10"] / cpu["boot"], cpu["boot x100"] / cpu["boot x10"]
+    print(f"  ten times the bundle: {steps[0]:.1f}, and again: {steps[1]:.1f} (target 10)")
 
 
 def main() -> None:
     if len(sys.argv) not in (3, 4):
         sys.exit(__doc__)
-    agent, rounds = os.path.abspath(sys.argv[1]), int(sys.argv[3]) if sys.argv[3:] else 200
+    agent, rounds = os.path.abspath(sys.argv[1]), int(sys.argv[3]) if sys.argv[3:] else 100
     listen = [sys.argv[2], "--listen", "127.0.0.1:0"]
-    with (
-        subprocess.Popen(listen, stdout=subprocess.PIPE, text=True) as emulator,
-        tempfile.TemporaryDirectory() as scratch,
-    ):
+    with subprocess.Popen(listen, stdout=subprocess.PIPE, text=True) as emulator:
         try:
             assert emulator.stdout
             address = emulator.stdout.readline().split()[-1]
-            prepare_cloud(address, agent, Path(scratch))
-            compare(address, agent, Path(scratch), rounds)
+            control(address, "POST", "secrets/key", "k" * 128)
+            # One VM boots hundreds of times here, which Google's quotas would not allow.
+            limits = {"guest_window_ms": 0, "quota_window_ms": 0}
+            control(address, "PATCH", "options", json.dumps(limits))
+            for place in "/var/tmp", "/dev/shm":
+                with tempfile.TemporaryDirectory(dir=place) as scratch:
+                    compare(address, agent, Path(scratch), rounds)
         finally:
             emulator.kill()
 

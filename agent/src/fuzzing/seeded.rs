@@ -6,7 +6,7 @@ use std::path::Path;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, TestRunner};
 
 /// Puts `with` in place of `length` bytes.
 #[derive(Clone, Debug)]
@@ -39,11 +39,7 @@ fn every_target_stands_its_samples_and_changes_to_them() {
         let samples = samples(name);
         samples.iter().for_each(|sample| target(sample));
         let cases = (select(samples.clone()), vec(change(samples.concat()), 1..5));
-        let config = Config {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..Config::with_cases(500)
-        };
+        let config = Config { failure_persistence: None, ..Config::with_cases(500) };
         let outcome = TestRunner::new(config).run(&cases, |(mut input, changes)| {
             for Change { at, mut length, with } in changes {
                 let at = at.index(input.len() + 1);

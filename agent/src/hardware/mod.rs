@@ -9,6 +9,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+pub use memory::file_system_mib;
+
 use crate::model::hardware::{FORMAT, Hardware};
 
 /// `sysroot` is `/`, or a folder with a copy of those three.
@@ -23,7 +25,7 @@ pub fn probe(sysroot: &Path) -> Result<Hardware> {
         cores_per_socket: shape.cores_per_socket,
         threads_per_core: shape.threads_per_core,
         // A copy's file system says nothing of the machine that it came from.
-        tmp_disk_mib: (sysroot == "/").then(|| memory::file_system_mib("/tmp")).flatten(),
+        tmp_disk_mib: (sysroot == "/").then(|| file_system_mib("/tmp")).flatten(),
         gpus: gpus::probe(sysroot, &device_files)?,
         device_files,
     })

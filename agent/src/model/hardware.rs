@@ -41,6 +41,16 @@ pub struct Gpu {
 }
 
 impl Gpu {
+    /// For a machine that is only described.
+    pub fn working(number: u64, model: Option<&str>) -> Self {
+        Self {
+            model: model.map(Into::into),
+            driver: Some("nvidia".into()),
+            device_file: Some(format!("/dev/nvidia{number}")),
+            ..Self::default()
+        }
+    }
+
     pub fn has_driver(&self) -> bool {
         self.driver.as_deref() == Some("nvidia")
     }

@@ -162,6 +162,10 @@ impl Config {
         self.value("GresTypes").unwrap_or_default().split(',').filter(|name| !name.is_empty())
     }
 
+    pub(super) fn enables_gres(&self, name: &str) -> bool {
+        self.gres_types().any(|known| known == name)
+    }
+
     pub fn node_lines(&self) -> &[NodeLine] {
         &self.node_lines
     }

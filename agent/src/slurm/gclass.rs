@@ -69,14 +69,6 @@ impl NodeClass {
     }
 }
 
-impl Flag {
-    /// One part of a value such as `type=nvidia-l4,count=2`.
-    pub fn field(&self, key: &str) -> Option<&str> {
-        let mut fields = self.value.split(',').filter_map(|field| field.split_once('='));
-        fields.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
-    }
-}
-
 /// A YAML value without its quotes or its comment.
 fn scalar(text: &str) -> &str {
     let inside = |quote| Some(text.trim_start().strip_prefix(quote)?.split_once(quote)?.0);
@@ -101,7 +93,6 @@ mod tests {
             flags,
             [("machine-type", "n1-standard-4", 2), ("preemptible", "", 3), accelerator]
         );
-        assert_eq!(class.flag("accelerator").unwrap().field("count"), Some("2"));
         assert_eq!(class.problems.iter().map(|p| p.line).collect::<Vec<_>>(), [Some(7)]);
     }
 

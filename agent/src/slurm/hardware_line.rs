@@ -50,11 +50,5 @@ fn gpus(gres: &str) -> Result<Vec<Gpu>> {
     ensure!(declared.count <= MAX_GPUS, "Gres={gres} is more than {MAX_GPUS} GPUs");
     let mut models =
         declared.types.iter().flat_map(|(model, count)| (0..*count).map(move |_| *model));
-    let gpu = |index| Gpu {
-        model: models.next().map(String::from),
-        driver: Some("nvidia".into()),
-        device_file: Some(format!("/dev/nvidia{index}")),
-        ..Gpu::default()
-    };
-    Ok((0..declared.count).map(gpu).collect())
+    Ok((0..declared.count).map(|number| Gpu::working(number, models.next())).collect())
 }

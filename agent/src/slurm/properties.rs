@@ -2,26 +2,19 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::path::Path;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::gclass::NodeClass;
 use super::hostlist::Hostlist;
 use super::name_set::NameSet;
 use super::syntax::number;
-use super::{Config, Lookups, Machine, Version, assess, hardware_line, lint};
+use super::{Config, Version};
 
-const HEAD: &str = "ClusterName=c\nSlurmctldHost=h\nGresTypes=gpu,cuda,mps\n";
-
-fn config(text: &str, gres: &str, version: Version) -> Config {
-    let files = |path: &Path| match path.to_str() {
-        Some("gres.conf" | "n1") => Ok(gres.to_owned()),
-        _ => Err(io::ErrorKind::NotFound.into()),
-    };
-    Config::parse("slurm.conf", format!("{HEAD}{text}"), version, &files)
+fn config(text: &str) -> Config {
+    let text = format!("ClusterName=c\nSlurmctldHost=h\n{text}");
+    Config::parse("slurm.conf", text, Version::NEWEST, &|_| Err(io::ErrorKind::NotFound.into()))
 }
 
 /// A host list's text and its names, worked out the slow way. Few letters make for collisions.
@@ -52,15 +45,6 @@ fn hostlist() -> impl Strategy<Value = (String, Vec<String>)> {
 
 fn parse(text: &str) -> Hostlist {
     Hostlist::parse(text, Version::NEWEST).unwrap()
-}
-
-/// Text made of the pieces that the parsers give meaning to.
-fn soup() -> impl Strategy<Value = String> {
-    let pieces = "\nNodeName=n1|\nNodeName=DEFAULT|\nNodeName=n|\nName=gpu|\nName=mps|\nInclude n1|\
-        \nPartitionName=p Nodes=| CPUs=| Sockets=| CoresPerSocket=| RealMemory=| Gres=gpu:|,mps:| Count=|\
-        | File=/dev/nvidia| Type=| Cores=| Links=-1| NodeHostname=| State=CLOUD| Port=|[|]|-|,|:|0|1|2|\
-        65535|18446744073709551615|UNLIMITED|k|\"|\\|#|=| |\r|\n|\0|é|\u{feff}";
-    vec(select(pieces.split('|').collect::<Vec<_>>()), 0..24).prop_map(|pieces| pieces.concat())
 }
 
 proptest! {
@@ -108,24 +92,8 @@ proptest! {
         let escape = |text: &str| text.replace('\\', r"\\").replace('#', r"\#");
         let (front, back) = value.split_at(value.char_indices().nth(cut).map_or(0, |(at, _)| at));
         let text = format!("rebootPROGRAM = \"{}\\{newline}{}\"{newline}", escape(front), escape(back));
-        let config = config(&text, "", Version::NEWEST);
+        let config = config(&text);
         prop_assert_eq!(config.problems().count(), 0);
         prop_assert_eq!(config.value("RebootProgram"), Some(value.as_str()));
-    }
-
-    #[test]
-    fn any_text_is_judged_and_its_marks_lie_within_it(text in soup(), gres in soup(), old: bool) {
-        let line = "CPUs=2 Sockets=1 CoresPerSocket=1 ThreadsPerCore=2 RealMemory=900 Gres=gpu:2";
-        let hardware = hardware_line::parse(line).unwrap();
-        let machine = Machine { hardware: &hardware, label: "it", lookups: Lookups::NONE };
-        let config = config(&text, &gres, if old { Version::V22_05 } else { Version::NEWEST });
-
-        let remarks = [assess(&config, "n1", &machine).remarks, lint::lint(&config, &|_| Ok(gres.clone()))];
-        for excerpt in remarks.concat().into_iter().filter_map(|remark| remark.excerpt) {
-            prop_assert!(excerpt.text.get(excerpt.mark.clone()).is_some(), "{excerpt:?}");
-        }
-        let class = NodeClass::parse("class", &text);
-        prop_assert!(class.flags.len() + class.problems.len() <= text.lines().count());
-        prop_assert!(hardware_line::parse(&text).is_err(), "it never sets ThreadsPerCore");
     }
 }

@@ -13,7 +13,7 @@ use crate::gce::Deadline;
 use crate::host::scontrol::{self, Record};
 use crate::model::node_state::NodeState;
 use crate::model::report::Phase;
-use crate::model::summary::{self, Summary};
+use crate::model::summary::Summary;
 use crate::model::text::rounded;
 use crate::steps::elastic::Site;
 use crate::steps::elastic::nodes::Node;
@@ -156,13 +156,8 @@ impl<'a> Trial<'a> {
     async fn read_guest(&mut self) {
         self.guest_read = Instant::now();
         let Some(site) = self.site else { return };
-        let attributes = site
-            .compute()
-            .guest_attributes(self.name, Deadline::after(Duration::from_secs(2)))
-            .await;
-        let summary = attributes
-            .ok()
-            .and_then(|all| serde_json::from_str::<Summary>(all.get(summary::ATTRIBUTE)?).ok());
+        let deadline = Deadline::after(Duration::from_secs(2));
+        let summary = site.compute().summary(self.name, deadline).await.ok().flatten();
         self.guest = summary.filter(|summary| summary.time >= self.began_at).or(self.guest.take());
     }
 

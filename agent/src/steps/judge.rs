@@ -13,12 +13,8 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 
 const HERE: Lookups = Lookups {
     exists: |path| Path::new(path).try_exists().ok(),
-    file_system_mib: |path| {
-        // slurmd reports 0 for a path that is missing.
-        let size = nix::sys::statvfs::statvfs(path)
-            .map(|fs| fs.blocks().saturating_mul(fs.fragment_size()));
-        Some(size.unwrap_or(0) >> 20)
-    },
+    // slurmd reports 0 for a path that is missing.
+    file_system_mib: |path| Some(hardware::file_system_mib(path).unwrap_or(0)),
 };
 
 pub struct Measured {

@@ -11,7 +11,7 @@ use crate::gce::compute::{Compute, Instance};
 use crate::gce::{self, Cloud, Deadline};
 use crate::model::failure::Failure;
 use crate::model::report::Phase;
-use crate::model::summary::{self, Summary};
+use crate::model::summary::Summary;
 use crate::model::text::{one_line, rounded};
 
 const CONCURRENCY: usize = 16;
@@ -103,15 +103,15 @@ async fn look(
 ) -> Result<Sighting> {
     let read = async {
         // The status first: if the VM is restarted between the two, its start then disowns it.
-        let attributes = compute.guest_attributes(name, deadline).await;
+        let summary = compute.summary(name, deadline).await;
         let instance = compute.instance(name, deadline).await?;
-        match attributes {
+        match summary {
             Err(error) if instance.as_ref().is_some_and(Instance::is_running) => Err(error),
-            attributes => Ok((instance, attributes.unwrap_or_default().remove(summary::ATTRIBUTE))),
+            summary => Ok((instance, summary.unwrap_or_default())),
         }
     };
     let (phase, detail) = match read.await {
-        Ok((instance, status)) => judge(instance.as_ref(), status.as_deref(), since),
+        Ok((instance, summary)) => judge(instance.as_ref(), summary, since),
         Err(gce::Error::GaveUp { last, .. }) => {
             (None, format!("the Compute API doesn't answer: {last}"))
         }
@@ -128,14 +128,14 @@ async fn look(
 /// Guest attributes outlive a stop, so only a running VM's count, and only from its last start.
 fn judge(
     instance: Option<&Instance>,
-    status: Option<&str>,
+    summary: Option<Summary>,
     since: Option<Timestamp>,
 ) -> (Option<Phase>, String) {
     let Some(instance) = instance else { return (None, "there is no such VM yet".into()) };
     if !instance.is_running() {
         return (None, format!("the VM is {}", instance.status));
     }
-    let Some(summary) = status.and_then(|text| serde_json::from_str::<Summary>(text).ok()) else {
+    let Some(summary) = summary else {
         return (None, "running, and has not reported yet".into());
     };
     if instance.last_start_timestamp.is_some_and(|start| summary.time < start) {

@@ -6,6 +6,7 @@ mod guard;
 mod lifetime;
 mod peers;
 mod this_node;
+mod withdrawal;
 
 use std::cell::RefCell;
 use std::convert::Infallible;

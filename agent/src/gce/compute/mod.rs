@@ -3,8 +3,6 @@
 mod instance;
 mod operation;
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -14,6 +12,7 @@ use operation::Operation;
 use super::api::{Call, Method, escaped};
 use super::retry::retry;
 use super::{Api, Deadline, Error, Explain};
+use crate::model::summary::{self, Summary};
 
 const SERVICE: &str = "compute";
 /// A million entries, at Google's 500 a page.
@@ -58,12 +57,8 @@ impl<'a> Compute<'a> {
         self.list("instances", &format!("name eq \"{prefix}.*\""), Instance::FIELDS, deadline).await
     }
 
-    /// By `namespace/key`. Empty if the VM has written none, or doesn't exist.
-    pub async fn guest_attributes(
-        &self,
-        name: &str,
-        deadline: Deadline,
-    ) -> Result<BTreeMap<String, String>, Error> {
+    /// What the VM last published of itself. `None` if it has not, or doesn't exist.
+    pub async fn summary(&self, name: &str, deadline: Deadline) -> Result<Option<Summary>, Error> {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Reply {
@@ -84,10 +79,11 @@ impl<'a> Compute<'a> {
 
         let path = format!("instances/{}/getGuestAttributes?queryPath=", escaped(name));
         let reply: Reply = self.get(&path, deadline).await.if_found()?.unwrap_or_default();
-        let entries = reply.query_value.items.into_iter();
-        Ok(entries
-            .map(|entry| (format!("{}/{}", entry.namespace, entry.key), entry.value))
-            .collect())
+        let is_summary = |entry: &&Entry| {
+            summary::ATTRIBUTE.split_once('/') == Some((&entry.namespace, &entry.key))
+        };
+        let entry = reply.query_value.items.iter().find(is_summary);
+        Ok(entry.and_then(|entry| serde_json::from_str(&entry.value).ok()))
     }
 
     pub async fn disk(&self, name: &str, deadline: Deadline) -> Result<Disk, Error> {

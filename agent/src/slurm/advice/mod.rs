@@ -26,7 +26,7 @@ pub fn all(node: &Node, machine: &Machine) -> Vec<Remark> {
 pub fn ignored_gres(node: &Node) -> Vec<Remark> {
     let entry = node.line.record.blame(&["Gres"]);
     let about = |Declared { name, bad_count, .. }| {
-        if !node.config.gres_types().any(|known| known == name) {
+        if !node.config.enables_gres(name) {
             let message = format!(
                 "Slurm drops the GRES {name}, and refuses jobs that ask for it; add it to GresTypes"
             );

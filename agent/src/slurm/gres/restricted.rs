@@ -15,7 +15,7 @@ pub fn restricted_cores(
     shape: Shape,
 ) -> Option<String> {
     let (start, name) = (format!("RestrictedCoresPerGPU={per_gpu}"), &node.name);
-    if !node.config.gres_types().any(|name| name == "gpu") {
+    if !node.config.enables_gres("gpu") {
         return Some(format!("{start} but no gpus on node {name}"));
     }
     let Some(gpu) = resources.iter().find(|r| r.declared.name == "gpu" && has_topology(r)) else {

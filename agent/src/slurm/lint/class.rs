@@ -4,16 +4,14 @@ use crate::model::finding::{Finding, Severity};
 use crate::model::hardware::{FORMAT, Gpu, Hardware};
 use crate::model::machine_type::MachineType;
 use crate::slurm::advice::{self, memory};
+use crate::slurm::class_spec::ClassSpec;
 use crate::slurm::gclass::NodeClass;
 use crate::slurm::node::Node;
 use crate::slurm::rules::registration::{Registration, is_memory_low};
 use crate::slurm::shape::Shape;
 use crate::slurm::{Lookups, Machine, Remark};
 
-/// More than any machine takes, and a bound on what a typo can cost.
-const MAX_GPUS: u32 = 64;
-
-pub fn compare(node: &Node, class: &NodeClass) -> Vec<Remark> {
+pub fn compare(node: &Node, class: &NodeClass, spec: &ClassSpec) -> Vec<Remark> {
     let Some(flag) = class.flag("machine-type") else { return Vec::new() };
     let label = format!("{} ({})", flag.value, class.file);
     let Some(size) = MachineType::from_name(&flag.value) else {
@@ -23,11 +21,11 @@ pub fn compare(node: &Node, class: &NodeClass) -> Vec<Remark> {
             Finding::note("class-size-unknown", message).at(&class.file, flag.line).into(),
         ];
     };
-    let gpus = match gpus(class, &size) {
-        Ok(gpus) => gpus,
-        Err(finding) => return vec![finding.into()],
-    };
-    let hardware = hardware(node, class, &size, gpus);
+    // A mistake in this flag has been reported, and would make the GPUs seem missing.
+    if class.flag("accelerator").is_some() && spec.accelerator.is_none() {
+        return Vec::new();
+    }
+    let hardware = hardware(node, spec, &size);
     let machine = Machine { hardware: &hardware, label: &label, lookups: Lookups::NONE };
 
     let mut remarks = Registration::of(node, &machine).remarks;
@@ -38,11 +36,13 @@ pub fn compare(node: &Node, class: &NodeClass) -> Vec<Remark> {
     remarks
 }
 
-fn hardware(node: &Node, class: &NodeClass, size: &MachineType, gpus: Vec<Gpu>) -> Hardware {
-    let number = |flag| class.flag(flag)?.value.parse::<u32>().ok().filter(|&number| number > 0);
-    let threads = number("threads-per-core").unwrap_or(u32::MAX).min(size.threads_per_core);
+fn hardware(node: &Node, spec: &ClassSpec, size: &MachineType) -> Hardware {
+    let threads = spec.threads_per_core.unwrap_or(u32::MAX).min(size.threads_per_core);
     let cores =
-        (size.vcpus / size.threads_per_core).min(number("visible-core-count").unwrap_or(u32::MAX));
+        (size.vcpus / size.threads_per_core).min(spec.visible_core_count.unwrap_or(u32::MAX));
+    let attached = spec.accelerator.as_ref().map(|(model, count)| (model.as_str(), *count));
+    let (model, count) = attached.or(size.gpus).unwrap_or_default();
+    let gpus: Vec<_> = (0..count.into()).map(|number| Gpu::working(number, Some(model))).collect();
     // The name doesn't give the sockets, so the line is believed where it can be right.
     let Shape { sockets, .. } = node.line.shape();
     let sockets =
@@ -59,26 +59,6 @@ fn hardware(node: &Node, class: &NodeClass, size: &MachineType, gpus: Vec<Gpu>) 
         device_files: if gpus.is_empty() { Vec::new() } else { controls.into() },
         gpus,
     }
-}
-
-fn gpus(class: &NodeClass, size: &MachineType) -> Result<Vec<Gpu>, Finding> {
-    let (model, count) = match class.flag("accelerator").filter(|flag| !flag.value.is_empty()) {
-        None => size.gpus.unwrap_or(("", 0)),
-        Some(flag) => {
-            let count = flag.field("count").map_or(Some(1), |count| count.parse().ok());
-            flag.field("type").zip(count.filter(|&count| count <= MAX_GPUS)).ok_or_else(|| {
-                let message = "--accelerator takes type=NAME,count=NUMBER";
-                Finding::error("class-syntax", message).at(&class.file, flag.line)
-            })?
-        }
-    };
-    let gpu = |index| Gpu {
-        model: Some(model.into()),
-        driver: Some("nvidia".into()),
-        device_file: Some(format!("/dev/nvidia{index}")),
-        ..Gpu::default()
-    };
-    Ok((0..count).map(gpu).collect())
 }
 
 /// The kernel's share is an estimate, so only what fails by a clear margin is an error.

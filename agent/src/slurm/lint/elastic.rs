@@ -22,28 +22,22 @@ fn classes(config: &Config, files: Files) -> Vec<Remark> {
         }
     }
     let mut remarks = Vec::new();
-    for (path, line) in used {
-        let is_needed = line.is_cloud() && is_elastic(config);
+    for (path, line) in used.into_iter().filter(|(_, line)| line.is_cloud() && is_elastic(config)) {
         match files(Path::new(&path)).map(|text| NodeClass::parse(&path, &text)) {
-            Ok(class) => {
-                let mut errors = ClassSpec::read(&class).1;
-                if is_needed
-                    && errors.is_empty()
+            // After another mistake, the flag may only seem to be missing.
+            Ok(class)
+                if class.flag("machine-type").is_none()
                     && class.problems.is_empty()
-                    && class.flag("machine-type").is_none()
-                {
-                    errors.push(
-                        Finding::error("class-value", "a class needs a --machine-type")
-                            .at(&path, 1),
-                    );
-                }
-                remarks.extend(errors.into_iter().map(Remark::from));
+                    && ClassSpec::read(&class).1.is_empty() =>
+            {
+                let finding = Finding::error("class-value", "a class needs a --machine-type");
+                remarks.push(finding.at(&path, 1).into());
             }
-            Err(error) if is_needed && error.kind() == ErrorKind::NotFound => {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
                 let message = format!("no VM can be made for these nodes without {path}");
                 remarks.push(line.record.head.error("class-needed", message));
             }
-            Err(_) => {}
+            _ => {}
         }
     }
     remarks

@@ -12,8 +12,7 @@ use crate::slurm::node::Node;
 const PREEMPTIBLE_LIFE: Duration = Duration::from_secs(24 * 3600);
 
 /// The job that wakes a node is placed before the agent runs, so only MaxTime can protect it.
-pub fn compare(node: &Node, class: &NodeClass) -> Vec<Remark> {
-    let spec = ClassSpec::read(class).0;
+pub fn compare(node: &Node, class: &NodeClass, spec: &ClassSpec) -> Vec<Remark> {
     let is_legacy = spec.provisioning() == Some(Provisioning::Preemptible);
     let Some(life) = spec.max_run_duration.or(is_legacy.then_some(PREEMPTIBLE_LIFE)) else {
         return Vec::new();

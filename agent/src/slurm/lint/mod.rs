@@ -9,6 +9,7 @@ use std::io;
 use std::path::Path;
 
 use super::assessment::tidy;
+use super::class_spec::ClassSpec;
 use super::gclass::{NodeClass, class_of};
 use super::gres::{self, Supplies};
 use super::node::Node;
@@ -37,8 +38,10 @@ pub fn lint(config: &Config, files: Files) -> Vec<Remark> {
             let Some(name) = class_of(&node.name) else { continue };
             let class =
                 classes.entry(name.to_owned()).or_insert_with(|| load(name, files, &mut remarks));
-            remarks.extend(class.iter().flat_map(|class| class::compare(&node, class)));
-            remarks.extend(class.iter().flat_map(|class| lifetime::compare(&node, class)));
+            if let Some((class, spec)) = class {
+                remarks.extend(class::compare(&node, class, spec));
+                remarks.extend(lifetime::compare(&node, class, spec));
+            }
         }
     }
     remarks.extend(cloud_gres::samples(config).filter_map(|node| gres_on_any_machine(&node)));
@@ -53,13 +56,14 @@ pub fn lint(config: &Config, files: Files) -> Vec<Remark> {
     tidy(remarks)
 }
 
-fn load(class: &str, files: Files, remarks: &mut Vec<Remark>) -> Option<NodeClass> {
+fn load(class: &str, files: Files, remarks: &mut Vec<Remark>) -> Option<(NodeClass, ClassSpec)> {
     let path = NodeClass::path(class);
     match files(Path::new(&path)) {
         Ok(text) => {
             let class = NodeClass::parse(&path, &text);
-            remarks.extend(class.problems.iter().cloned().map(Remark::from));
-            return Some(class);
+            let (spec, errors) = ClassSpec::read(&class);
+            remarks.extend(class.problems.iter().cloned().chain(errors).map(Remark::from));
+            return Some((class, spec));
         }
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let message = format!("there is no {path} to compare the nodes of class {class} with");

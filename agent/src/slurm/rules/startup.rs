@@ -42,7 +42,7 @@ pub fn refused(config: &Config) -> Vec<Remark> {
             entry.error("option-dropped", "slurmd exits on CgroupReleaseAgentDir; remove it"),
         );
     }
-    let has = |wanted: &str| config.gres_types().any(|name| name == wanted);
+    let has = |wanted: &str| config.enables_gres(wanted);
     if let Some(entry) = config.entry("GresTypes").filter(|_| has("mps") || has("shard"))
         && (!has("gpu") || !config.select_type().contains("cons_tres"))
     {

@@ -22,7 +22,7 @@ pub fn mend(node: &Node, machine: &Machine) -> Mended {
         real.retain(Gpu::is_usable);
     }
     let mut promised = gpus::all(node);
-    let enabled = |name: &str| node.config.gres_types().any(|known| known == name);
+    let enabled = |name: &str| node.config.enables_gres(name);
     if promised.is_empty() {
         let mut gres = Declared::default();
         gres.name = if enabled("cuda") && !enabled("gpu") { "cuda" } else { "gpu" };

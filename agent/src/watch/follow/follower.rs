@@ -10,7 +10,6 @@ use crate::model::finding::Finding;
 use crate::model::outlook::Edition;
 use crate::model::report::Phase;
 use crate::model::role::Role;
-use crate::model::summary::{self, Summary};
 use crate::steps::install::Ticket;
 use crate::steps::{refresh, slurm_config};
 use crate::watch::{CLOUD_PATIENCE, View, Watch};
@@ -66,10 +65,7 @@ async fn controllers_edition(
         .map_or_else(|| format!("{}-control", view.vm.cluster().unwrap_or_default()), Into::into);
     drop(config);
     let compute = Compute::new(&watch.cloud.api, &view.vm.project, &view.vm.zone);
-    let attributes = compute.guest_attributes(&name, Deadline::after(CLOUD_PATIENCE)).await?;
-    let summary = attributes
-        .get(summary::ATTRIBUTE)
-        .and_then(|text| serde_json::from_str::<Summary>(text).ok());
+    let summary = compute.summary(&name, Deadline::after(CLOUD_PATIENCE)).await?;
     let summary = summary.filter(|summary| matches!(summary.phase, Phase::Ready | Phase::Failed));
     Ok(summary
         .and_then(|summary| Some(Edition { revision: summary.revision?, digest: summary.digest })))
