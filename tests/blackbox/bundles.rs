@@ -215,7 +215,7 @@ fn a_bundle_in_cloud_storage_is_verified() {
 
     put(Object::new(gzip(&tar_of(&[conf()]))));
     node.gce.add_fault(Fault::on("alt=media", Effect::Truncate).times(1));
-    node.gce.add_fault(Fault::on("alt=media", Effect::Garbage).times(1));
+    node.gce.add_fault(Fault::on("alt=media", Effect::Garbage).times(4));
     node.run("slurmconf").succeeds();
     put(Object::new(bundle_of("text", &[conf()])));
     node.run("slurmconf").succeeds();

@@ -31,6 +31,13 @@ fn lines_that_fit_their_classes_pass() {
 }
 
 #[test]
+fn a_class_that_no_node_uses_is_read_too() {
+    let cluster = class("CoresPerSocket=2 RealMemory=16000", C2);
+    let lint = cluster.with("nodeclass/spare.gclass", "--machine-typ: x").lint("24.11");
+    assert_eq!(lint.findings(), ["error class-flag-unknown"]);
+}
+
+#[test]
 fn mistakes_are_caught_before_a_vm_is_paid_for() {
     let cases = [
         ("CoresPerSocket=4 RealMemory=16000", C2, "error cpus-low"),

@@ -103,6 +103,15 @@ fn other_encodings_are_named() {
 }
 
 #[test]
+fn the_fix_names_the_file_that_holds_the_line() {
+    let cluster =
+        Cluster::new("Include nodes.conf").with("nodes.conf", "NodeName=n1 RealMemory=99999");
+    assert_eq!(cluster.check("n1").suggestion("included_file"), Some("nodes.conf"));
+    let text = String::from_utf8(cluster.run_check("n1", &[]).stdout).unwrap();
+    assert!(text.contains("In nodes.conf, on the controller too"), "{text}");
+}
+
+#[test]
 fn includes_that_multiply_are_refused() {
     let mut cluster = Cluster::new("Include 0").with("50", "");
     for level in 0..50 {

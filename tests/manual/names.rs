@@ -45,7 +45,8 @@ fn the_reference_has_every_finding_code() {
     let rows = reference.rows(&["findings-in-a-config", "findings-on-a-machine"]);
     let documented: Vec<_> = rows.iter().flat_map(|[codes, _, _]| codes.spans()).collect();
 
-    let openings = ["error(\"", "warning(\"", "note(\"", "warn(\"", "severity,\"", "letcode=\""];
+    let openings =
+        ["error(\"", "warning(\"", "note(\"", "warn(\"", "finding(\"", "severity,\"", "letcode=\""];
     let is_code = |text: &&str| text.chars().all(|c| c.is_ascii_lowercase() || c == '-');
     let made = openings.iter().flat_map(|opening| source.split(opening).skip(1));
     let made = made.filter_map(|rest| rest.split('"').next()).filter(is_code);

@@ -49,7 +49,11 @@ fn secret_start(line: &str) -> Option<usize> {
     });
     let marks =
         TOKEN_STARTS.iter().chain(&["-----BEGIN", "Bearer "]).filter_map(|start| line.find(start));
-    marks.chain(after_name).min()
+    let in_url = line.match_indices("://").find_map(|(at, mark)| {
+        let authority = line.get(at + mark.len()..)?.split(['/', ' ']).next()?;
+        authority.contains('@').then_some(at + mark.len())
+    });
+    marks.chain(after_name).chain(in_url).min()
 }
 
 #[cfg(test)]
@@ -61,5 +65,7 @@ mod tests {
         let safe = "ClusterName=a\nAccountingStoragePass =[removed]\n--metadata: db_password=[removed]\n\
                     got [removed]\n[removed]\nKillWait=5\n";
         assert_eq!(super::redact(text), safe);
+        let urls = "A=http://host/a@b\nJobCompLoc=https://user:six@host/x\n";
+        assert_eq!(super::redact(urls), "A=http://host/a@b\nJobCompLoc=https://[removed]\n");
     }
 }

@@ -39,9 +39,7 @@ impl Tree {
         let is_secret = |(path, node): &(&PathBuf, &Node)| {
             let Node::File { contents, .. } = node else { return false };
             let name = Path::new(path.file_name().unwrap_or_default());
-            is_private(name)
-                || name == "munge.key"
-                || String::from_utf8_lossy(contents).contains("PRIVATE KEY-----")
+            is_private(name) || String::from_utf8_lossy(contents).contains("PRIVATE KEY-----")
         };
         self.0.iter().filter(is_secret).map(|(path, _)| path.as_path())
     }
@@ -74,7 +72,10 @@ impl Tree {
     }
 }
 
-/// Slurm refuses these when others can read them.
+/// Slurm and munge refuse these when others can read them.
 pub(super) fn is_private(path: &Path) -> bool {
-    LOCAL_KEYS.iter().chain(&["slurmdbd.conf", "jwt_hs256.key"]).any(|name| path == *name)
+    LOCAL_KEYS
+        .iter()
+        .chain(&["slurmdbd.conf", "jwt_hs256.key", "munge.key"])
+        .any(|name| path == *name)
 }

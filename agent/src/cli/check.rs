@@ -40,9 +40,10 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
 fn text(Assessment { verdict, remarks }: &Assessment, version: Version) -> String {
     let mut text = format!("{}\n(by the rules of Slurm {version})\n\n", verdict.headline());
     text += &remarks::render(remarks);
-    let Suggestion { slurm_conf, gres_conf } = &verdict.suggestion;
+    let Suggestion { slurm_conf, gres_conf, .. } = &verdict.suggestion;
     if let Some(line) = slurm_conf {
-        text += &format!("In slurm.conf, on the controller too, use:\n  {line}\n");
+        text +=
+            &format!("In {}, on the controller too, use:\n  {line}\n", verdict.suggestion.file());
     }
     if let Some(lines) = gres_conf {
         let lines = lines.replace('\n', "\n  ");

@@ -118,7 +118,7 @@ pub fn findings(report: &Report) -> String {
     let mut text: String = report.findings.iter().map(|finding| format!("  {finding}\n")).collect();
     if let Some(suggestion) = report.verdict.as_ref().map(|verdict| &verdict.suggestion) {
         for (file, lines) in
-            [("slurm.conf", &suggestion.slurm_conf), ("gres.conf", &suggestion.gres_conf)]
+            [(suggestion.file(), &suggestion.slurm_conf), ("gres.conf", &suggestion.gres_conf)]
         {
             for line in lines.iter().flat_map(|lines| lines.lines()) {
                 text += &format!("  fix in {file}: {line}\n");

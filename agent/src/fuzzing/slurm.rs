@@ -43,7 +43,7 @@ pub fn gclass(input: &[u8]) {
     );
     let others = [("nodeclass/a.gclass", text.as_str())];
     let config = Config::parse("slurm.conf", main, Version::NEWEST, &reader(&others));
-    render(&lint::lint(&config, &reader(&others)));
+    render(&lint::lint(&config, &reader(&others), &[]));
 }
 
 /// A list, and a name to look for in it.
@@ -76,7 +76,7 @@ fn judge(main: &str, others: &[(&str, &str)], hardware: &str) {
         assert_eq!(verdict.fit, !verdict.findings.iter().any(|finding| finding.is_error()));
         assert!(!verdict.fit || verdict.reason.is_none());
 
-        let remarks = [assessment.remarks, lint::lint(&config, &reader(others))].concat();
+        let remarks = [assessment.remarks, lint::lint(&config, &reader(others), &[])].concat();
         for excerpt in remarks.iter().filter_map(|remark| remark.excerpt.as_ref()) {
             assert!(excerpt.text.get(excerpt.mark.clone()).is_some(), "{excerpt:?}");
         }

@@ -61,7 +61,13 @@ async fn fetch(api: &Api, path: &str, size: u64, deadline: Deadline) -> Result<V
         mib => deadline.each_try(Duration::from_secs(5 + mib)),
     };
     let call = &Call { object_bytes: Some(size), ..Call::get("storage", path) };
-    Ok(retry(deadline, |limit| api.send(call, limit)).await?.body)
+    let attempt = |limit| async move {
+        match api.send(call, limit).await?.body {
+            body if body.len() as u64 == size => Ok(body),
+            body => Err(Error::Transient(format!("the reply has {} bytes of {size}", body.len()))),
+        }
+    };
+    retry(deadline, attempt).await
 }
 
 fn checksum(bytes: &[u8]) -> String {

@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::text::is_name;
 
-/// Mounting over one of these, or below one of the second list, would break the machine.
-const RESERVED: &[&str] =
-    &["/opt", "/root", "/srv", "/tmp", "/usr", "/usr/share", "/var", "/var/lib", "/var/log"];
+/// Mounting over one of these, or above or below one of the second list, would break the machine.
+const RESERVED: &[&str] = &["/opt", "/root", "/tmp", "/usr/share", "/var/log"];
 const RESERVED_TREES: &[&str] = &[
     "/bin",
     "/boot",
@@ -25,6 +24,8 @@ const RESERVED_TREES: &[&str] = &[
     "/usr/local/sbin",
     "/usr/sbin",
     "/var/lib/mill-agent",
+    "/var/lib/munge",
+    "/var/lib/systemd",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,7 +86,7 @@ pub fn parse_mountpoint(text: &str) -> Result<String, String> {
     }
     if path.is_empty()
         || RESERVED.contains(&path.as_str())
-        || RESERVED_TREES.iter().any(|tree| is_within(&path, tree))
+        || RESERVED_TREES.iter().any(|tree| is_within(&path, tree) || is_within(tree, &path))
     {
         return Err(format!("the system needs {text}; choose another mount point"));
     }
@@ -123,7 +124,8 @@ mod tests {
     #[test]
     fn mount_points() {
         assert_eq!(parse_mountpoint("/data//sets/").as_deref(), Ok("/data/sets"));
-        for bad in ["/", "data", "/etc/slurm", "//usr/", "/a/../etc", "/a\\b"] {
+        for bad in ["/", "data", "/etc/slurm", "//usr/", "/usr/local", "/var", "/a/../etc", "/a\\b"]
+        {
             assert!(parse_mountpoint(bad).is_err(), "{bad}");
         }
     }

@@ -35,6 +35,16 @@ pub struct Suggestion {
     pub slurm_conf: Option<String>,
     /// Replaces all the lines that apply to those nodes.
     pub gres_conf: Option<String>,
+    /// The file that holds the node's line, if slurm.conf includes it from another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub included_file: Option<String>,
+}
+
+impl Suggestion {
+    /// Where the `slurm_conf` line goes.
+    pub fn file(&self) -> &str {
+        self.included_file.as_deref().unwrap_or("slurm.conf")
+    }
 }
 
 impl Verdict {
@@ -62,7 +72,7 @@ impl Verdict {
             summary += &format!(": {}", cause.message);
         }
         if let Some(line) = &self.suggestion.slurm_conf {
-            summary += &format!("; in slurm.conf use: {line}");
+            summary += &format!("; in {} use: {line}", self.suggestion.file());
         }
         if let Some(lines) = &self.suggestion.gres_conf {
             summary += &format!("; in gres.conf use: {}", lines.replace('\n', " and "));

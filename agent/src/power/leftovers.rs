@@ -8,7 +8,7 @@ use futures_util::{StreamExt, future, stream};
 use super::CONCURRENCY;
 use crate::gce::runtime_config::RuntimeConfig;
 use crate::gce::{Deadline, Explain};
-use crate::host::reservation;
+use crate::host::{reservation, scontrol};
 use crate::steps::elastic::{PATIENCE, Site};
 
 /// Tries both kinds, and gives what went wrong.
@@ -24,11 +24,16 @@ pub async fn remove(site: &Site, nodes: &BTreeSet<String>) -> Vec<anyhow::Error>
     reservations.err().into_iter().chain(variables.err()).collect()
 }
 
-/// Goes on past a failure, and gives the last.
+/// Goes on past a failure while the controller answers, and gives the last.
 pub async fn remove_reservations(nodes: impl Iterator<Item = &String>) -> Result<()> {
     let mut outcome = Ok(());
     for node in nodes {
-        outcome = reservation::delete(node).await.and(outcome);
+        if let Err(error) = reservation::delete(node).await {
+            outcome = Err(error);
+            if !scontrol::controller_answers().await {
+                break;
+            }
+        }
     }
     outcome
 }

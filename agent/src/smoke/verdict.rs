@@ -64,13 +64,13 @@ impl Verdict {
         let file = NodeClass::path(class);
         let reason = reason.trim_start_matches(PREFIX);
         // The node has worked out the line that fits it.
-        let suggested = reason.split_once("; in ").filter(|(_, rest)| rest.contains(".conf use: "));
+        let suggested = reason.split_once("; in ").filter(|(_, rest)| rest.contains(" use: "));
         let reported = reason.split_once("(reported:").and_then(|(_, rest)| rest.split(' ').next());
         Some(match (self, suggested, reported) {
             (Self::Ok | Self::Interrupted, ..) => return None,
             (Self::MemoryLow | Self::Unfit, Some((_, line)), _) => format!("in {line}"),
             (Self::MemoryLow, _, Some(mib)) => format!(
-                "in slurm.conf use RealMemory={mib} or less, or a larger machine type in {file}"
+                "in its node line use RealMemory={mib} or less, or a larger machine type in {file}"
             ),
             (Self::MemoryLow | Self::Unfit, ..) => {
                 format!("make its node line agree with {file}: {reason}")

@@ -17,7 +17,8 @@ use super::rules::{cloud_gres, obsolete};
 use super::{Config, Files, Remark, advice};
 use crate::model::finding::{Finding, Severity};
 
-pub fn lint(config: &Config, files: Files) -> Vec<Remark> {
+/// `all_classes` are those that have a file, whether or not a node line uses them.
+pub fn lint(config: &Config, files: Files, all_classes: &[String]) -> Vec<Remark> {
     // A file outside the bundle may well exist on the cluster.
     let problems = config.problems().cloned().map(|remark| match remark.code.as_str() {
         "include-outside" => remark.with_severity(Severity::Warning),
@@ -43,6 +44,9 @@ pub fn lint(config: &Config, files: Files) -> Vec<Remark> {
                 remarks.extend(lifetime::compare(&node, class, spec));
             }
         }
+    }
+    for unused in all_classes.iter().filter(|class| !classes.contains_key(*class)) {
+        load(unused, files, &mut remarks);
     }
     remarks.extend(cloud_gres::samples(config).filter_map(|node| gres_on_any_machine(&node)));
     remarks.extend(config.gres_lines.iter().filter_map(|line| {

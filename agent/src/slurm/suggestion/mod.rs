@@ -56,7 +56,11 @@ pub fn mend(node: &Node, machine: &Machine, remarks: &[Remark]) -> Suggestion {
         shape::KEYS.contains(&key) || key == "RealMemory" || changes.iter().any(|c| c.0 == key)
     };
     words.extend(record.own.iter().filter(|entry| !is_rewritten(entry.key)).map(Entry::escaped));
-    Suggestion { slurm_conf: Some(words.join(" ")), gres_conf: gres.lines }
+    Suggestion {
+        slurm_conf: Some(words.join(" ")),
+        gres_conf: gres.lines,
+        included_file: included_file(node.config, record),
+    }
 }
 
 /// A line for a host that has none, to go after the last node line.
@@ -73,7 +77,16 @@ pub fn add(config: &Config, name: &str, machine: &Machine) -> Suggestion {
         .into_iter()
         .filter(|key| last.is_some_and(|l| l.inherited(key).is_some()));
     words.extend(inherited.map(|key| format!("{key}=\"\"")));
-    Suggestion { slurm_conf: Some(words.join(" ")), gres_conf: None }
+    Suggestion {
+        slurm_conf: Some(words.join(" ")),
+        gres_conf: None,
+        included_file: last.and_then(|last| included_file(config, last)),
+    }
+}
+
+fn included_file(config: &Config, line: &Record) -> Option<String> {
+    let (main, _) = config.sources().next()?;
+    (line.head.file() != main).then(|| line.head.file().into())
 }
 
 /// The machine's shape, in keys that none of the defaults of `line` can outrank.

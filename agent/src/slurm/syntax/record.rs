@@ -32,6 +32,10 @@ impl Entry {
         self.text().replace('\\', r"\\").replace('#', r"\#")
     }
 
+    pub fn file(&self) -> &str {
+        &self.line.source.name
+    }
+
     /// `file:line`
     pub fn place(&self) -> String {
         format!("{}:{}", self.line.source.name, self.line.number)
