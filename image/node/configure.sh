@@ -5,14 +5,23 @@
 source "${0%/*}/common.sh"
 
 # The agent starts those that its role needs, once they can work.
-on_demand=(autofs.service munge.service nfs-server.service slurmctld.service slurmd.service)
+on_demand=(
+    autofs.service munge.service nfs-server.service slurmctld.service slurmd.service
+    systemd-timesyncd.service
+)
 # Upgrades behind Slurm's back, and chores that only delay a boot or wake up during a job.
 unwanted=(
     apt-daily.timer apt-daily-upgrade.timer unattended-upgrades.service
     google-osconfig-agent.service dpkg-db-backup.timer man-db.timer exim4.service exim4-base.timer
     e2scrub_all.timer e2scrub_reap.service getty@tty1.service nfs-blkmap.service
     rpcbind.service rpcbind.socket nvmefc-boot-connections.service nvmf-autoconnect.service
-    grub-common.service uuidd.socket
+    grub-common.service uuidd.socket nfs-client.target
+)
+# Each costs every boot a process, for something that a node doesn't have or use.
+idle=(
+    dev-mqueue.mount sys-fs-fuse-connections.mount sys-kernel-{config,debug,tracing}.mount
+    modprobe@{configfs,drm,fuse}.service systemd-binfmt.service systemd-network-generator.service
+    systemd-networkd-persistent-storage.service systemd-udev-load-credentials.service
 )
 
 disable_if_present() {
@@ -41,11 +50,19 @@ if [[ -f /usr/bin/google_set_hostname ]]; then
 fi
 
 disable_if_present "${on_demand[@]}" "${unwanted[@]}"
-set_units enable systemd-timesyncd.service mill-host-key.service
+set_units mask "${idle[@]}"
+set_units enable mill-host-key.service
+
+# ProtectHome= and ProtectSystem=strict make systemd touch /home and /mill before it starts a
+# service, which then waits for as long as the filer is away.
+for service in hostnamed localed logind networkd resolved timedated timesyncd; do
+    printf '[Service]\nProtectHome=no\nProtectSystem=yes\n' |
+        install -D --mode=644 /dev/stdin "/etc/systemd/system/systemd-$service.service.d/mill.conf"
+done
 
 # Every reload of systemd runs these, and a node has no use for what they make.
 mkdir -p /etc/systemd/system-generators
-for generator in gpt-auto hibernate-resume ssh system-update sysv tpm2; do
+for generator in gpt-auto hibernate-resume rc-local run ssh system-update sysv tpm2; do
     ln -sf /dev/null "/etc/systemd/system-generators/systemd-$generator-generator"
 done
 
