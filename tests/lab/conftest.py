@@ -40,6 +40,8 @@ class FirstBoot:
     waiter_before_filer: str
     signals_before_filer: list[str | None]
     status_line_before_filer: str
+    controllers_log_before_filer: str
+    home_was_missing: bool
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +49,10 @@ def first_boot(project: Cluster) -> FirstBoot:
     """Boots the shared cluster in the worst order: the filer after the others have missed it."""
     waiter = project.waiter("ready", 5)
     vms = project.create_all_but_filer()
+    control = project.control
+    control.wait_until_ready()
+    # The timer would clear away the failures that tests look for. One pass is enough here.
+    control.run("systemctl stop mill-agent-recover.timer; systemctl start mill-agent-recover")
     for node in project.nodes:
         until(f"{node.name} to miss the filer", partial(misses_filer, node))
     seen = FirstBoot(
@@ -54,11 +60,12 @@ def first_boot(project: Cluster) -> FirstBoot:
         waiter.state(),
         [node.signal("slurmd") for node in project.nodes],
         project.nodes[0].run("systemctl show --value -p StatusText mill-agent-boot"),
+        control.run("journalctl --sync; journalctl --unit=home.automount --unit=mill.automount"),
+        # As a user who logs in too early would. Nothing on the controller tries again.
+        control.attempt("ls /home").returncode != 0,
     )
     for vm in project.create_filer(), *vms:
         vm.wait_until_ready()
-    # It would clear away the failures that tests look for.
-    project.control.run("systemctl stop mill-agent-recover.timer")
     return seen
 
 

@@ -22,6 +22,17 @@ def test_waiter_succeeds_though_the_filer_boots_last(cluster, first_boot):
         until(f"{name} to signal", lambda: cluster.vm(name).signal(service) == "READY")  # noqa: B023
 
 
+def test_no_service_asks_for_the_absent_filer(first_boot):
+    assert "Set up automount home.automount" in first_boot.controllers_log_before_filer
+    assert "Got automount request" not in first_boot.controllers_log_before_filer
+
+
+def test_a_late_filer_leaves_no_failed_unit(cluster, first_boot):
+    assert first_boot.home_was_missing
+    failed = {name: cluster.vm(name).run("systemctl --failed --no-legend") for name in SERVICES}
+    assert failed == dict.fromkeys(SERVICES, "")
+
+
 def test_job_writes_to_mill(cluster):
     cluster.finish(cluster.submit("--wrap='echo $SLURM_JOB_NAME >/mill/data/proof' -J written"))
     on_disk = "/srv/mill/burrmill/data/proof"
@@ -78,7 +89,7 @@ def test_corrupt_bundle_fails_the_reload_and_changes_nothing(cluster):
     cluster.publish_raw("# broken\nH4sIAAAAAAAAA+3OMQ6CQBCF4a09xZ4AZ\n")
     try:
         assert login.attempt("systemctl reload slurmconf").returncode != 0
-        assert "bundle" in login.run("journalctl -u slurmconf -p err")
+        assert "bundle" in login.run("journalctl --sync; journalctl -u slurmconf -p err")
         assert login.run(revision) == before
         assert "hpc-node-std-[1-2]" in cluster.user.run("sinfo")
     finally:

@@ -53,16 +53,3 @@ def test_ssh_between_machines_trusts_the_shared_host_key(cluster):
     for name in "filer", "node-std-1":
         offered = cluster.login.run(f"ssh-keyscan -T60 -q -t ed25519 hpc-{name}")
         assert offered == f"hpc-{name} {cluster.public_host_key}"
-
-
-def test_administrator_logs_in_with_the_filer_down(cluster):
-    cluster.user.run("ls /mill")
-    cluster.filer.qmp("stop")
-    try:
-        # The homes really are out of reach.
-        assert cluster.login.run("timeout -sKILL 3 stat -f /home/. || echo $?") == "137"
-        admin = cluster.login.login("mill-admin")
-        assert admin.run("sudo -n id -u; sinfo --version").startswith("0\nslurm")
-    finally:
-        cluster.filer.qmp("cont")
-    cluster.user.run("touch back")

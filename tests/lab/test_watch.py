@@ -53,7 +53,7 @@ def test_new_node_class_reaches_every_machine_while_a_job_runs(cluster):
         for vm in cluster.control, cluster.login, *cluster.nodes:
             until(f"{vm.name} to follow", lambda vm=vm: revision(vm) == published, every=3)
         cluster.wait_for_node("hpc-node-extra-2", "idle~")
-        assert "behind" not in cluster.user.run("mill-agent banner")
+        until("the banner to follow", lambda: "behind" not in cluster.user.run("mill-agent banner"))
 
         # This needs a restart, which slurmctld doesn't survive.
         good = nodes_conf.read_text()

@@ -34,8 +34,9 @@ class Cluster:
         host_key = lab.scratch / "host-key"
         run("ssh-keygen", "-q", "-ted25519", "-N", "", "-C", "", "-f", host_key)
         self.public_host_key = host_key.with_suffix(".pub").read_text().strip()
-        self.cloud.add_secret("host-key", host_key.read_bytes())
-        self.cloud.add_secret("munge-key", os.urandom(128))
+        self.secrets = {"host-key": host_key.read_text(), "munge-key": os.urandom(64).hex()}
+        for name, text in self.secrets.items():
+            self.cloud.add_secret(name, text.encode())
         self.cloud.call("PUT", f"configs/{RUNTIME_CONFIG}")
         self.cloud.set_project_attribute("enable-guest-attributes", "TRUE")
         # The agent gives an unnamed one 2 s, which an emulated CPU can overrun.
@@ -73,7 +74,9 @@ class Cluster:
         return self.lab.create(f"{NAME}-{suffix}", machine)
 
     def create_all_but_filer(self) -> list[Vm]:
-        return [self.create(name) for name in ("control", "login", "node-std-1", "node-std-2")]
+        # On a slow host the filer may come later than ResumeTimeout allows.
+        names = "control", "login", "node-std-1", "node-std-2"
+        return [self.create(name, join_timeout="30m") for name in names]
 
     def create_filer(self) -> Vm:
         return self.create("filer", Machine(memory_mib=1536, cores=2, disks=[self.data_disk]))
