@@ -20,15 +20,8 @@ _KERNEL_ARGUMENTS = (
 # Each costs an emulated second, and no test needs it. A UEFI boot runs the image as it is.
 _IDLE_UNITS = (
     "dev-hugepages.mount",
-    "dev-mqueue.mount",
     "modprobe@.service",
     "serial-getty@.service",
-    "sys-fs-fuse-connections.mount",
-    "sys-kernel-config.mount",
-    "sys-kernel-debug.mount",
-    "sys-kernel-tracing.mount",
-    "systemd-binfmt.service",
-    "systemd-networkd-persistent-storage.service",
     "systemd-random-seed.service",
 )
 
@@ -47,6 +40,8 @@ class Disk:
 class Machine:
     """A change takes effect at the VM's next start."""
 
+    # A raw image, or a qcow2 one if it is so named.
+    image: Path = paths.IMAGE
     memory_mib: int = 1024
     cores: int = 1
     threads_per_core: int = 1
@@ -58,6 +53,7 @@ class Machine:
     uefi: bool = False
     clock_error: timedelta = timedelta()
     kernel_arguments: str = ""
+    masked_units: tuple[str, ...] = _IDLE_UNITS
 
     def for_cloud(self, address: str) -> dict[str, object]:
         disks = [
@@ -101,7 +97,7 @@ class Machine:
     def _boot_options(self) -> list[tuple[str, str]]:
         if self.uefi:
             return [("-bios", "/usr/share/ovmf/OVMF.fd")]
-        masks = (f"systemd.mask={unit}" for unit in _IDLE_UNITS)
+        masks = (f"systemd.mask={unit}" for unit in self.masked_units)
         arguments = " ".join([*_KERNEL_ARGUMENTS, *masks, self.kernel_arguments])
         return [("-kernel", str(paths.KERNEL)), ("-append", arguments)]
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import subprocess
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ class Vm:
         self.logs = paths.LOGS / name
         self.logs.mkdir(exist_ok=True)
         self._network, self._cloud, self._scratch = network, cloud, scratch
-        self._boot_disk = scratch / f"{name}.qcow2"
+        self.boot_disk = scratch / f"{name}.qcow2"
         self._monitor = scratch / f"{name}.qmp"
         self._qemu: subprocess.Popen[bytes] | None = None
         self._logins: dict[str, Login] = {}
@@ -37,7 +38,9 @@ class Vm:
 
     def replace_boot_disk(self) -> None:
         assert not self.running, f"{self.name} is running"
-        run("qemu-img", "create", "-fqcow2", "-Fraw", "-b", paths.IMAGE, self._boot_disk)
+        image = self.machine.image
+        kind = "qcow2" if image.suffix == ".qcow2" else "raw"
+        run("qemu-img", "create", "-fqcow2", "-F", kind, "-b", image, self.boot_disk)
 
     @property
     def running(self) -> bool:
@@ -52,12 +55,20 @@ class Vm:
         self._cloud.call("PATCH", f"vms/{self.name}", self.machine.for_cloud(self.address))
         tap = self._network.plug(self.name, self.address)
         self._qemu = spawn(
-            *self.machine.for_qemu(self._boot_disk, tap, self.address),
+            *self.machine.for_qemu(self.boot_disk, tap, self.address),
             *("-qmp", f"unix:{self._monitor},server=on,wait=off"),
             *("-chardev", f"file,id=serial,path={self.logs}/serial.log,append=on"),
             *("-serial", "chardev:serial"),
             log=self.logs / "qemu.log",
         )
+
+    def give_priority(self) -> None:
+        """Lets the running VM have a core whatever else the host does, for a benchmark."""
+        assert self._qemu
+        # QEMU has a session of its own, which the kernel may schedule as a group.
+        os.setpriority(os.PRIO_PGRP, self._qemu.pid, -15)
+        with contextlib.suppress(FileNotFoundError):
+            Path(f"/proc/{self._qemu.pid}/autogroup").write_text("-15")
 
     def press_power_button(self) -> None:
         """Sends the ACPI event of a stop or a preemption, and returns at once."""

@@ -1,0 +1,113 @@
+"""Boots one compute node in three ways by turns, and compares the medians."""
+
+import argparse
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from lab import paths
+from lab.cluster import Cluster
+from lab.lab import Lab
+from lab.machine import Machine
+from lab.vm import Vm
+
+from . import rivals, timing
+
+NODE = "node-std-1"
+TOOLS = {"agent": timing.AGENT_UNITS, "cloud-init": timing.CLOUD_INIT_UNITS}
+
+
+class Bench:
+    def __init__(self, lab: Lab) -> None:
+        self.lab, self.cluster = lab, Cluster(lab)
+        self.images = {"agent": paths.IMAGE}
+        self.accepted: dict[str, list[float]] = {"agent": [], "defaults": [], "cloud-init": []}
+        self.shares: dict[str, list[timing.Share]] = {side: [] for side in TOOLS}
+        # The rivals would not run the lab's hooks.
+        shutil.rmtree(self.cluster.config / "hooks")
+        self.cluster.publish()
+        peers = self.cluster.create_filer(), self.cluster.create("control")
+        for vm in peers:
+            vm.give_priority()
+        for vm in peers:
+            vm.wait_until_ready()
+        self.cluster.control.run("systemctl stop mill-agent-recover.timer")
+        self.control_start = timing.kernel_start(self.cluster.control)
+
+    @contextlib.contextmanager
+    def node(self, image: Path) -> Iterator[Vm]:
+        """A new VM. Every side gets the same machine and command line, which masks no unit."""
+        machine = Machine(image=image, disks=[self.cluster.software_disk], masked_units=())
+        vm = self.cluster.create(NODE, machine)
+        vm.give_priority()
+        try:
+            yield vm
+        finally:
+            vm.save_logs()
+            self.lab.delete(vm.name)
+
+    def measure(self, side: str) -> None:
+        control = self.cluster.control
+        # A controller that has never heard of the node.
+        control.run(
+            "systemctl stop slurmctld; rm -r /var/lib/slurm/slurmctld/*; systemctl start slurmctld"
+        )
+        with self.node(self.images[side]) as vm:
+            # Nothing logs in to the node until then.
+            accepted = self.control_start + timing.wait_for_acceptance(control, vm.name)
+            self.accepted[side].append(accepted - timing.kernel_start(vm))
+            said = f"{side}: accepted after {self.accepted[side][-1]:.1f} s"
+            if side in TOOLS:
+                share = timing.share(vm, TOOLS[side])
+                self.shares[side].append(share)
+                said += f", its share {share.elapsed:.1f} s, its CPU time {share.cpu:.1f} s"
+            print(f"{said}; host load {os.getloadavg()[0]:.1f}", flush=True)
+
+            assert self.cluster.node_state(vm.name)[0] == "idle"
+            vm.run("for folder in /mill /home /opt; do findmnt -t nfs4,ext4 $folder; done")
+            work = rivals.AgentsWork(vm) if len(self.images) == 1 else None
+        if work:
+            self.make_rivals(work)
+
+    def make_rivals(self, work: rivals.AgentsWork) -> None:
+        rivals.seed_cloud_init(work, self.lab.scratch)
+        self.images["cloud-init"] = paths.CLOUD_INIT_IMAGE
+        with self.node(paths.BASE_IMAGE) as vm:
+            rivals.set_up_debians_defaults(vm, work)
+            self.images["defaults"] = vm.boot_disk.rename(self.lab.scratch / "defaults.qcow2")
+
+    def report(self) -> None:
+        accepted, shares = self.accepted, self.shares.values()
+        whole = "kernel start to slurmd accepted"
+        compare(whole, "Debian's default units", accepted["agent"], accepted["defaults"])
+        compare(whole, "cloud-init", accepted["agent"], accepted["cloud-init"])
+        elapsed = ([share.elapsed for share in side] for side in shares)
+        compare("share of the time before slurmd starts", "cloud-init", *elapsed)
+        cpu = ([share.cpu for share in side] for side in shares)
+        compare("CPU time of its own processes", "cloud-init", *cpu)
+
+
+def compare(what: str, rival: str, ours: list[float], theirs: list[float]) -> None:
+    agent, other = median(ours), median(theirs)
+    print(f"{what}: {agent:.1f} s, against {other:.1f} s with {rival}; ratio {agent / other:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/lab/run bench", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5, help="boots of each kind (default 5)")
+    rounds = parser.parse_args().rounds
+    if rounds < 1:
+        parser.error("--rounds must be 1 or more")
+    with contextlib.closing(Lab()) as lab:
+        bench = Bench(lab)
+        for _ in range(rounds):
+            for side in bench.accepted:
+                bench.measure(side)
+        bench.report()
+
+
+if __name__ == "__main__":
+    main()
