@@ -25,5 +25,5 @@ def test_logs_and_reports_hold_no_secret(cluster, name):
     }
     forbidden = [TOKEN_PREFIX, *(t for secret in cluster.secrets.values() for t in traces(secret))]
     for what, text in texts.items():
-        assert vm.name in text, f"the {what} is empty"
+        assert "ready" in text, f"the {what} is incomplete"
         assert [trace for trace in forbidden if trace in text] == [], what

@@ -9,7 +9,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Emulated CPUs are slow, and slower on a busy host. A deadline only ends a test that is stuck.
-DEADLINE = 600.0
+DEADLINE = 900.0
 
 
 class CommandFailed(AssertionError):
