@@ -91,7 +91,8 @@ class Trial:
             Answer(verdict["slurm"], verdict["reason"], node, "\n".join(errors)),
             verdict["fit"],
             [finding["code"] for finding in verdict["findings"]],
-            **verdict["suggestion"],
+            slurm_conf=verdict["suggestion"]["slurm_conf"],
+            gres_conf=verdict["suggestion"]["gres_conf"],
         )
 
     @staticmethod
