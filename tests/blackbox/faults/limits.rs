@@ -1,4 +1,4 @@
-//! Each stated limit refuses what is past it, in little memory and little CPU time.
+//! Input that is past a limit is refused in little memory and little CPU time.
 
 use std::fs::{self, File};
 use std::process::Command;
