@@ -5,21 +5,16 @@
 
 mod boot;
 mod bug_report;
-mod bundle;
 mod cli;
+mod config;
 mod demo;
-#[cfg(any(test, feature = "fuzzing"))]
-#[doc(hidden)]
-pub mod fuzzing;
-mod gce;
-mod hardware;
 mod host;
-mod model;
 mod power;
-mod slurm;
-mod smoke;
-mod steps;
-mod wait;
+mod probe;
+mod readiness;
+mod settings;
+mod slurmctl;
+mod status;
 mod watch;
 
 pub use cli::{command, run};

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use mill_agent::fuzzing::{TARGETS, Target};
+use mill_fuzz::{TARGETS, Target};
 
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let wanted = std::env::var("MILL_FUZZ_TARGET").unwrap_or_default();

@@ -35,7 +35,8 @@ fn the_manual_sets_only_settings_that_exist() {
 
 /// The agent's source, with no white space, so that its layout doesn't matter.
 fn source() -> String {
-    files_in("agent/src").iter().map(read).collect::<String>().split_whitespace().collect()
+    let files = [files_in("agent/src"), files_in("crates")].concat();
+    files.iter().map(read).collect::<String>().split_whitespace().collect()
 }
 
 /// No list of codes exists, and few can be provoked here, so this reads the source.

@@ -2,19 +2,17 @@
 
 use std::time::Duration;
 
+use mill_core::cluster::role::Role;
+use mill_core::cluster::vm::Vm;
+use mill_core::formats::report::{Delivery, Report, Signals};
+use mill_core::formats::summary::Summary;
+use mill_gce::{Cloud, Deadline};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::progress::Progress;
-use crate::gce::{Cloud, Deadline};
-use crate::host::supervisor;
-use crate::model::report::{Delivery, Report, Signals};
-use crate::model::role::Role;
-use crate::model::summary::Summary;
-use crate::model::vm::Vm;
-use crate::steps::signal::{
-    GuestChannel, Outcome, Sent, Standing, Waiter, WaiterChannel, patience,
-};
+use crate::host::sd_notify;
+use crate::readiness::{GuestChannel, Outcome, Sent, Standing, Waiter, WaiterChannel, patience};
 
 /// A quicker boot publishes no progress.
 const FIRST_PROGRESS: Duration = Duration::from_secs(1);
@@ -94,7 +92,7 @@ impl Announcer<'_> {
     async fn waiter(&self, vm: &Vm, waiter: oneshot::Receiver<Option<Waiter>>) -> Sent {
         let Ok(Some(waiter)) = waiter.await else { return Sent::Off(None) };
         // Under systemd nobody waits for this process to end, so another try costs nothing.
-        if waiter.standing == Standing::Unreachable && !supervisor::is_present() {
+        if waiter.standing == Standing::Unreachable && !sd_notify::is_present() {
             return Sent::Off(None);
         }
         let channel = WaiterChannel::of(&self.cloud.api, vm, &waiter);

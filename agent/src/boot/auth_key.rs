@@ -1,16 +1,16 @@
 //! The key with which Slurm's daemons and commands trust each other.
 
 use anyhow::{Result, bail, ensure};
+use mill_core::bundle::LOCAL_KEYS;
+use mill_core::diagnostic::Finding;
+use mill_core::failure::Failure;
+use mill_core::slurm::Config;
+use mill_gce::secrets::{self, Secret};
 
 use super::context::Boot;
-use crate::bundle::LOCAL_KEYS;
-use crate::gce::secrets::{self, Secret};
+use crate::config::install::FOLDER;
 use crate::host::accounts::Owner;
 use crate::host::systemd::Job;
-use crate::model::failure::Failure;
-use crate::model::finding::Finding;
-use crate::slurm::Config;
-use crate::steps::install::FOLDER;
 
 const KEY: &str = "/etc/munge/munge.key";
 const UNIT: &str = "munge.service";

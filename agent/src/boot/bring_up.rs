@@ -1,20 +1,20 @@
 //! The steps of a boot, in order.
 
 use anyhow::Result;
+use mill_core::cluster::role::Role;
+use mill_core::cluster::settings::{Settings, Source};
+use mill_core::cluster::vm::Vm;
+use mill_core::diagnostic::Finding;
+use mill_gce::{Cloud, Deadline};
 use tokio::sync::oneshot;
 
 use super::context::Boot;
 use super::progress::Progress;
 use super::{Options, host_key, machine, roles, software};
-use crate::gce::{Cloud, Deadline};
-use crate::model::finding::Finding;
-use crate::model::role::Role;
-use crate::model::settings::{Settings, Source};
-use crate::model::vm::Vm;
-use crate::steps::busy_nodes::busy_nodes;
-use crate::steps::install::{self, Ticket};
-use crate::steps::settings;
-use crate::steps::signal::Waiter;
+use crate::config::busy_nodes::busy_nodes;
+use crate::config::install::{self, Ticket};
+use crate::readiness::Waiter;
+use crate::settings;
 
 /// A boot that knows its VM, and not yet its settings.
 pub struct Start<'a> {

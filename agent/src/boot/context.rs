@@ -4,17 +4,17 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use mill_core::cluster::settings::Settings;
+use mill_core::cluster::vm::Vm;
+use mill_core::slurm::{Config, Version};
+use mill_gce::{Cloud, Deadline};
 
 use super::Options;
 use super::progress::{Look, Progress};
-use crate::gce::{Cloud, Deadline};
+use crate::config::slurm_config;
 use crate::host::systemd::Systemd;
 use crate::host::{Root, disk, kernel};
-use crate::model::settings::Settings;
-use crate::model::vm::Vm;
-use crate::slurm::{Config, Version};
-use crate::steps::judge::{self, Measured};
-use crate::steps::slurm_config;
+use crate::probe::predict::{self, Measured};
 
 const DEFAULT_JOIN_TIMEOUT: Duration = Duration::from_secs(600);
 /// For a retry, or a VM that was slow to start.
@@ -47,7 +47,7 @@ impl Boot<'_> {
     }
 
     pub fn measure(&self) -> Result<Measured> {
-        judge::measure(self.options.hardware.as_deref())
+        predict::measure(self.options.hardware.as_deref())
     }
 
     pub async fn wait_for_disk(&self, what: &str, device_name: &str) -> Result<PathBuf> {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use mill_core::slurm::Config;
 
 use super::context::Boot;
 use crate::host::network;
-use crate::slurm::Config;
 
 const DEFAULT_PORT: u16 = 6817;
 /// Well inside munge's five minutes, and far beyond what NTP leaves.

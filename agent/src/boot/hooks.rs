@@ -6,12 +6,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use mill_core::diagnostic::Finding;
+use mill_core::text::one_line;
 
 use super::context::Boot;
 use crate::host::command::Command;
-use crate::model::finding::Finding;
-use crate::model::text::one_line;
-use crate::steps::software_environment;
+use crate::host::software_environment;
 
 /// Runs the role's hooks below `bundle` in the order of their names, and stops at a failure.
 pub async fn run(boot: &Boot<'_>, bundle: &Path) -> Result<()> {

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use mill_core::diagnostic::Finding;
+use mill_gce::secrets::{self, Secret};
 
 use super::context::Boot;
-use crate::gce::secrets::{self, Secret};
 use crate::host::command::Command;
 use crate::host::systemd::{Job, UNIT_HEADER};
-use crate::model::finding::Finding;
 
 /// In `/run`, so that sshd starts without them after a reboot. The image's sshd includes `*.conf`.
 const KEY: &str = "/run/mill-agent/ssh/host_key";

@@ -1,15 +1,15 @@
 //! What every machine gets, whatever its role: a name, the time, and its automounts.
 
 use anyhow::Result;
+use mill_core::cluster::settings::{Automounter, Settings};
+use mill_core::cluster::vm::Vm;
+use mill_core::diagnostic::Finding;
+use mill_gce::Cloud;
 
 use super::context::Boot;
 use super::progress::Progress;
-use crate::gce::Cloud;
 use crate::host::systemd::{Job, Systemd, UNIT_HEADER};
 use crate::host::{Root, automount, hostname};
-use crate::model::finding::Finding;
-use crate::model::settings::{Automounter, Settings};
-use crate::model::vm::Vm;
 
 const TIME_CONFIG: &str = "/run/systemd/timesyncd.conf.d/mill.conf";
 

@@ -5,7 +5,7 @@ mod auth_key;
 mod bring_up;
 mod context;
 mod diagnosis;
-mod fitness;
+mod hardware_check;
 mod hooks;
 mod host_key;
 mod machine;
@@ -18,16 +18,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use mill_core::cluster::role::Role;
+use mill_core::cluster::vm::Vm;
+use mill_core::formats::report::{Phase, Report};
+use mill_core::slurm::Version;
+use mill_gce::{Cloud, Deadline};
 use tokio::sync::oneshot;
 
-use crate::gce::{Cloud, Deadline};
-use crate::host::{Root, accounts, hostname, lock, report_file};
-use crate::model::report::{Phase, Report};
-use crate::model::role::Role;
-use crate::model::vm::Vm;
-use crate::slurm::Version;
-use crate::steps::install::Ticket;
-use crate::steps::{cloud, settings};
+use crate::config::install::Ticket;
+use crate::host::{Root, accounts, hostname, lock};
+use crate::settings::{self, cloud};
+use crate::status::report_file;
 use announce::Announcer;
 use progress::Progress;
 

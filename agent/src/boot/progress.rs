@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
+use mill_core::diagnostic::{Finding, Severity};
+use mill_core::failure::Failure;
+use mill_core::formats::report::{FORMAT, Phase, Report, Step, StepState, Waiting};
+use mill_core::text::rounded;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use crate::host::{Root, kernel, logging, report_file, supervisor};
-use crate::model::failure::Failure;
-use crate::model::finding::{Finding, Severity};
-use crate::model::report::{FORMAT, Phase, Report, Step, StepState, Waiting};
-use crate::model::text::rounded;
+use crate::host::{Root, kernel, logging, sd_notify};
+use crate::status::report_file;
 
 /// Changes within this time are written together.
 const SAVE_DELAY: Duration = Duration::from_millis(50);
@@ -169,23 +170,23 @@ impl Progress {
             report.phase = if outcome.is_ok() { Phase::Ready } else { Phase::Failed };
         });
         self.to_console();
-        if outcome.is_ok() && supervisor::is_present() {
+        if outcome.is_ok() && sd_notify::is_present() {
             // Units ordered after the boot may read the report at once.
             self.save();
-            supervisor::announce_ready();
+            sd_notify::announce_ready();
         }
         outcome
     }
 
     fn to_console(&self) {
-        if self.root.is_live() && supervisor::is_present() {
+        if self.root.is_live() && sd_notify::is_present() {
             logging::to_console(&self.report().headline());
         }
     }
 
     pub fn save(&self) {
         let report = self.report();
-        supervisor::show_status(&report.headline());
+        sd_notify::show_status(&report.headline());
         let saved = if self.has_saved_outcome.replace(report.phase.is_settled()) {
             let add_signals = |saved: &mut Report| {
                 saved.signals = report.signals;

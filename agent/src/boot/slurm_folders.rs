@@ -5,10 +5,10 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path};
 
 use anyhow::{Context, Result};
+use mill_core::slurm::Config;
 
 use super::context::Boot;
 use crate::host::accounts::Owner;
-use crate::slurm::Config;
 
 /// The keys of slurm.conf that say where one daemon writes.
 pub struct Places {

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use mill_core::diagnostic::Finding;
+use mill_core::formats::report::{Package, Software};
+use mill_core::text::environment::{OLD_SLURM, is_in_old_slurm};
 
 use super::context::Boot;
 use crate::host::Root;
 use crate::host::command::Command;
 use crate::host::disk::ext4::{PRIMARY_OFFSET, Superblock};
 use crate::host::disk::{self, LocalMount};
+use crate::host::software_environment::{self, SYSTEM, USER};
 use crate::host::systemd::UNIT_HEADER;
-use crate::model::environment::{OLD_SLURM, is_in_old_slurm};
-use crate::model::finding::Finding;
-use crate::model::report::{Package, Software};
-use crate::steps::software_environment::{self, SYSTEM, USER};
 
 const DEVICE_NAME: &str = "cns";
 const LABEL: &str = "BURRMILL_CNS";

@@ -13,11 +13,11 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
 
-use crate::hardware;
+use crate::config::install::FOLDER;
 use crate::host::Root;
 use crate::host::command::Command;
-use crate::steps::install::FOLDER;
-use crate::steps::status;
+use crate::probe;
+use crate::status;
 use redact::redact;
 
 const UNITS: [&str; 7] =
@@ -29,7 +29,7 @@ pub async fn write(root: &Root, file: &Path) -> Result<Vec<String>> {
     let json = |value: Result<serde_json::Value>| value.map(|value| format!("{value:#}\n"));
     let report = status::require(root).and_then(|report| Ok(serde_json::to_value(report)?));
     let probe =
-        hardware::probe(Path::new("/")).and_then(|hardware| Ok(serde_json::to_value(hardware)?));
+        probe::probe(Path::new("/")).and_then(|hardware| Ok(serde_json::to_value(hardware)?));
     let mut parts =
         vec![("status.json".to_owned(), json(report)), ("probe.json".into(), json(probe))];
     if root.is_live() {

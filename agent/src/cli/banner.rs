@@ -3,17 +3,17 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use mill_core::cluster::role::Role;
+use mill_core::diagnostic::Severity;
+use mill_core::formats::report::{Phase, Report};
+use mill_core::text::one_line;
 use serde_json::json;
 
 use super::output::Output;
 use super::shared::RootArg;
-use crate::host::outlook_file;
-use crate::model::finding::Severity;
-use crate::model::outlook::Outlook;
-use crate::model::report::{Phase, Report};
-use crate::model::role::Role;
-use crate::model::text::one_line;
-use crate::steps::status;
+use crate::status;
+use crate::status::watch_file;
+use crate::status::watch_state::Outlook;
 
 const MAX_FINDINGS: usize = 3;
 
@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let root = args.root.get();
     let report = status::current(&root)?.unwrap_or_default();
-    let lines = lines(&report, &outlook_file::load(&root));
+    let lines = lines(&report, &watch_file::load(&root));
     output.report(&json!({"lines": lines}), || {
         lines.iter().map(|line| format!("{line}\n")).collect()
     })?;

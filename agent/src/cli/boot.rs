@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use mill_core::slurm::Version;
 
 use super::output::Output;
 use super::shared::{CloudTimeout, RootArg, block_on};
 use crate::boot;
-use crate::slurm::Version;
 
 #[derive(clap::Args)]
 pub struct Args {

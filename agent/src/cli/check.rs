@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use mill_core::diagnostic::render;
+use mill_core::formats::verdict::Suggestion;
+use mill_core::slurm::{Assessment, Version};
 
 use super::output::Output;
-use super::remarks;
+use crate::config::slurm_config;
 use crate::host::hostname;
-use crate::model::verdict::Suggestion;
-use crate::slurm::{Assessment, Version};
-use crate::steps::{judge, slurm_config};
+use crate::probe::predict;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,14 +33,14 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let version = slurm_config::target_version(args.slurm_version);
     let config = slurm_config::load(&args.slurm_conf, version)?;
     let host_name = args.node.map_or_else(hostname::short, Ok)?;
-    let assessment = judge::measure(args.hardware.as_deref())?.assess(&config, &host_name);
+    let assessment = predict::measure(args.hardware.as_deref())?.assess(&config, &host_name);
     output.report(&assessment.verdict, || text(&assessment, config.version()))?;
     Ok(if assessment.verdict.fit { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn text(Assessment { verdict, remarks }: &Assessment, version: Version) -> String {
     let mut text = format!("{}\n(by the rules of Slurm {version})\n\n", verdict.headline());
-    text += &remarks::render(remarks);
+    text += &render::render(remarks);
     let Suggestion { slurm_conf, gres_conf, .. } = &verdict.suggestion;
     if let Some(line) = slurm_conf {
         text +=

@@ -2,13 +2,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use mill_core::bundle::{self, METADATA_VALUE_LIMIT};
+use mill_core::failure::Failure;
 use serde_json::json;
 
 use super::lint;
 use super::output::{Output, write_raw};
-use crate::bundle::{self, METADATA_VALUE_LIMIT};
-use crate::model::failure::Failure;
-use crate::steps::unpack::unpack;
+use crate::config::unpack::unpack;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use mill_core::diagnostic::Remark;
+use mill_core::diagnostic::Severity;
+use mill_core::diagnostic::render;
+use mill_core::failure::Failure;
+use mill_core::slurm::Version;
+use mill_core::text::printable;
 use serde::Serialize;
 
 use super::output::Output;
-use super::remarks;
-use crate::model::failure::Failure;
-use crate::model::finding::Severity;
-use crate::model::text::printable;
-use crate::slurm::{Remark, Version};
-use crate::steps::{lint, slurm_config};
+use crate::config::{lint, slurm_config};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,7 +41,7 @@ struct Report {
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let report = Report::of(&args.dir, &args.target)?;
     output
-        .report(&report, || format!("{}{}\n", remarks::render(&report.findings), report.tally()))?;
+        .report(&report, || format!("{}{}\n", render::render(&report.findings), report.tally()))?;
     Ok(report
         .into_result()
         .map_or_else(|error| Failure::exit_code(&error).into(), |()| ExitCode::SUCCESS))
@@ -49,7 +50,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
 /// Lints ahead of `config pack`, whose standard output is the bundle. Fails on any error.
 pub fn before_packing(dir: &Path, target: &Target) -> Result<()> {
     let report = Report::of(dir, target)?;
-    eprint!("{}", printable(&remarks::render(&report.findings)));
+    eprint!("{}", printable(&render::render(&report.findings)));
     report.into_result()
 }
 

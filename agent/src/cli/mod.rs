@@ -10,7 +10,6 @@ mod lint;
 mod output;
 mod power;
 mod probe;
-pub mod remarks;
 mod shared;
 mod shutdown;
 mod signal;
@@ -25,10 +24,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use mill_core::failure::Failure;
 use serde_json::json;
 
-use crate::host::{logging, startup, supervisor};
-use crate::model::failure::Failure;
+use crate::host::{logging, sd_notify, startup};
 use output::Output;
 
 const AFTER_HELP: &str = "Exit codes: 0 fine; 1 failed, or the node is unfit; 2 usage; \
@@ -121,7 +120,7 @@ fn fail(error: &anyhow::Error, output: Output) -> ExitCode {
     let (code, message) = (Failure::exit_code(error), format!("{error:#}"));
     logging::start();
     tracing::error!(exit_code = code, "{message}");
-    supervisor::show_status(&format!("failed: {message}"));
+    sd_notify::show_status(&format!("failed: {message}"));
     print_json_error(output, code, &message);
     ExitCode::from(code)
 }

@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use mill_core::text::printable;
 use serde::Serialize;
-
-use crate::model::text::printable;
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct Output {

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use mill_core::formats::hardware::Gpu;
 
 use super::output::Output;
 use super::view;
-use crate::hardware;
-use crate::model::hardware::Gpu;
+use crate::probe;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let hardware = hardware::probe(&args.sysroot)?;
+    let hardware = probe::probe(&args.sysroot)?;
     output.report(&hardware, || {
         let mut rows = vec![
             ["Memory".into(), format!("{} MiB", hardware.memory_mib)],

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use mill_core::cluster::settings::parse;
 
 use crate::host::Root;
-use crate::model::settings::parse;
 
 #[derive(clap::Args)]
 pub struct RootArg {

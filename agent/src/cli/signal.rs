@@ -1,13 +1,13 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use mill_core::text::is_name;
 use serde_json::json;
 
 use super::output::Output;
 use super::shared::{CloudTimeout, RootArg, block_on};
-use crate::model::text::is_name;
-use crate::steps::cloud;
-use crate::steps::signal::manual;
+use crate::readiness::manual;
+use crate::settings::cloud;
 
 #[derive(clap::Args)]
 pub struct Args {

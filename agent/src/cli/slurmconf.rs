@@ -1,13 +1,14 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use mill_gce::Deadline;
 
 use super::output::Output;
 use super::shared::{CloudTimeout, RootArg, block_on};
-use crate::gce::Deadline;
-use crate::host::supervisor;
-use crate::steps::install::Ticket;
-use crate::steps::{cloud, refresh};
+use crate::config::install::Ticket;
+use crate::config::refresh;
+use crate::host::sd_notify;
+use crate::settings::cloud;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +23,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let cloud = cloud::locate(&root)?;
     let deadline = Deadline::after(args.cloud.timeout);
     let installed = block_on(refresh::refresh(Ticket::take(&root)?, &cloud, &root, deadline))??;
-    supervisor::show_status(&installed.to_string());
+    sd_notify::show_status(&installed.to_string());
     output.report(&installed, || format!("{installed}\n"))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -2,14 +2,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use mill_core::cluster::settings::parse;
+use mill_core::text::rounded;
 use serde_json::json;
 
 use super::output::Output;
 use super::shared::block_on;
 use super::view;
-use crate::model::settings::parse;
-use crate::model::text::rounded;
-use crate::smoke::{self, Row};
+use crate::power::smoke::{self, Row};
 
 #[derive(clap::Args)]
 pub struct Args {

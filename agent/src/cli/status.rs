@@ -2,13 +2,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use mill_core::cluster::settings::parse;
+use mill_core::formats::report::Phase;
 
 use super::output::Output;
 use super::shared::RootArg;
 use super::view;
-use crate::model::report::Phase;
-use crate::model::settings::parse;
-use crate::steps::status;
+use crate::status;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-
-use crate::model::hardware::Hardware;
-use crate::model::report::{Report, Signals, Software, StepState};
-use crate::model::role::Role;
-use crate::model::settings::Source;
-use crate::model::text::{one_line, rounded};
+use mill_core::cluster::role::Role;
+use mill_core::cluster::settings::Source;
+use mill_core::formats::hardware::Hardware;
+use mill_core::formats::report::{Report, Signals, Software, StepState};
+use mill_core::text::{one_line, rounded};
 
 /// Lines up columns, with `indent` before each row.
 pub fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {

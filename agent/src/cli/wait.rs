@@ -5,19 +5,19 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use jiff::Timestamp;
+use mill_core::cluster::settings::parse;
+use mill_core::failure::Failure;
+use mill_core::formats::report::Phase;
+use mill_core::slurm::Version;
+use mill_core::slurm::hostlist::Hostlist;
+use mill_core::text::{is_name, one_line};
+use mill_gce::wait::{self, Sighting};
 use serde_json::json;
 
 use super::output::{Output, write_raw};
 use super::shared::block_on;
 use crate::host::Root;
-use crate::model::failure::Failure;
-use crate::model::report::Phase;
-use crate::model::settings::parse;
-use crate::model::text::{is_name, one_line};
-use crate::slurm::Version;
-use crate::slurm::hostlist::Hostlist;
-use crate::steps::cloud;
-use crate::wait::{self, Sighting};
+use crate::settings::cloud;
 
 const MAX_VMS: usize = 10_000;
 /// More than this wouldn't fit a terminal.

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::shared::{RootArg, block_on};
 use crate::host::accounts;
-use crate::steps::cloud;
+use crate::settings::cloud;
 use crate::watch;
 
 #[derive(clap::Args)]

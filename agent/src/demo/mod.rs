@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use mill_core::bundle;
+use mill_core::formats::report::Report;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::boot;
 use crate::host::Root;
-use crate::model::report::Report;
-use crate::{boot, bundle};
 
 const NODE: &str = "demo-node-tiny-1";
 const SAMPLE: [(&str, &str); 3] = [

@@ -6,10 +6,9 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use mill_core::text::{one_line, rounded};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-
-use crate::model::text::{one_line, rounded};
 
 /// For when the caller has none, as under Slurm.
 pub const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

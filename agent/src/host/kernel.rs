@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use mill_core::formats::report::Process;
 use nix::time::{ClockId, clock_gettime};
 use procfs::process::Process as ProcEntry;
-
-use crate::model::report::Process;
 
 pub fn boot_id() -> String {
     procfs::sys::kernel::random::boot_id().map(|id| id.trim().into()).unwrap_or_default()

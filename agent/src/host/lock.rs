@@ -5,9 +5,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use mill_core::text::rounded;
 
 use super::{RUN_FOLDER, Root};
-use crate::model::text::rounded;
 
 pub fn open(root: &Root, name: &str) -> Result<File> {
     let path = root.path(&format!("{RUN_FOLDER}/{name}.lock"));

@@ -5,13 +5,12 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 
+use mill_core::text::{one_line, printable};
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
 use tracing_journald::{Priority, PriorityMappings};
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
-
-use crate::model::text::{one_line, printable};
 
 pub fn start() {
     let journal = wants_journal().then(|| tracing_journald::layer().ok()).flatten().map(|layer| {
@@ -23,9 +22,8 @@ pub fn start() {
             .with_priority_mappings(priorities)
     });
     let stderr = journal.is_none().then_some(Stderr);
-    let own = filter_fn(|about| {
-        about.target().starts_with("mill_agent") && *about.level() <= Level::INFO
-    });
+    let own =
+        filter_fn(|about| about.target().starts_with("mill_") && *about.level() <= Level::INFO);
     let subscriber = tracing_subscriber::registry().with(own).with(journal).with(stderr);
     // It fails only if logging has started already.
     let _ = tracing::subscriber::set_global_default(subscriber);
@@ -38,7 +36,7 @@ fn wants_journal() -> bool {
     let is_null = || fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == stderr.st_rdev);
     std::env::var("JOURNAL_STREAM").is_ok_and(is_journal)
         || (stderr.st_rdev != 0 && is_null())
-        || super::supervisor::is_slurm()
+        || super::sd_notify::is_slurm()
 }
 
 struct Stderr;

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::StreamExt;
+use mill_core::text::{one_line, rounded};
 use zbus::{Connection, DynamicType, Message, MessageStream, OwnedObjectPath};
 
 use super::command::Command;
-use crate::model::text::{one_line, rounded};
 
 pub const UNIT_FOLDER: &str = "/run/systemd/system";
 /// Starts every unit that the agent writes, and marks it as the agent's to remove.

@@ -5,11 +5,11 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
+use mill_core::cluster::node_class::ClassSpec;
+use mill_core::cluster::node_class::file::NodeClass;
+use mill_core::slurm::{DEFAULT_RESUME_TIMEOUT, Version};
 
-use crate::slurm::class_spec::ClassSpec;
-use crate::slurm::gclass::NodeClass;
-use crate::slurm::{DEFAULT_RESUME_TIMEOUT, Version};
-use crate::steps::slurm_config;
+use crate::config::slurm_config;
 
 /// Slurm names it to the programs that it runs.
 fn slurm_conf() -> PathBuf {

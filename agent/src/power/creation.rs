@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::mem;
 use std::time::Duration;
 
+use mill_core::cluster::node_class::instance_options::REQUEST_LABEL;
+use mill_gce::Deadline;
+use mill_gce::compute::Instance;
 use serde_json::Value;
 
-use super::give_back::give_back;
+use super::fail_nodes::give_back;
 use super::outcome::{Outcome, Outcomes};
 use super::suspend::delete_each;
-use crate::gce::Deadline;
-use crate::gce::compute::Instance;
-use crate::model::instance_options::REQUEST_LABEL;
-use crate::steps::elastic::{PATIENCE, Site, Vms};
+use crate::power::cluster::{PATIENCE, Site, Vms};
 
 const POLL: Duration = Duration::from_secs(1);
 /// A name may be taken in another zone, where the list doesn't show it.

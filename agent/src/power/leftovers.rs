@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use futures_util::{StreamExt, future, stream};
+use mill_gce::runtime_config::RuntimeConfig;
+use mill_gce::{Deadline, Explain};
 
 use super::CONCURRENCY;
-use crate::gce::runtime_config::RuntimeConfig;
-use crate::gce::{Deadline, Explain};
-use crate::host::{reservation, scontrol};
-use crate::steps::elastic::{PATIENCE, Site};
+use crate::power::cluster::{PATIENCE, Site};
+use crate::slurmctl::{reservation, scontrol};
 
 /// Tries both kinds, and gives what went wrong.
 pub async fn remove(site: &Site, nodes: &BTreeSet<String>) -> Vec<anyhow::Error> {

@@ -1,28 +1,29 @@
 //! Slurm's power-saving programs: a node is a VM while it is needed, and nothing otherwise.
 
+pub mod cluster;
 mod config;
 mod creation;
-mod give_back;
+mod fail_nodes;
 mod leftovers;
 mod outcome;
 mod properties;
 pub mod recover;
 mod resume;
+pub mod smoke;
 mod software;
 mod suspend;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use mill_core::failure::Failure;
+use mill_core::slurm::Version;
+use mill_core::slurm::hostlist::Hostlist;
+use mill_core::text::one_line;
 
 pub use outcome::Outcomes;
 pub use resume::resume;
 pub use suspend::suspend;
-
-use crate::model::failure::Failure;
-use crate::model::text::one_line;
-use crate::slurm::Version;
-use crate::slurm::hostlist::Hostlist;
 
 const MAX_NODES: u64 = 100_000;
 /// Calls in flight at once, where the API takes one VM or variable a call.

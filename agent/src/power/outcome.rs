@@ -1,8 +1,7 @@
 //! What became of each node, told in groups.
 
+use mill_core::diagnostic::Finding;
 use serde::Serialize;
-
-use crate::model::finding::Finding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]

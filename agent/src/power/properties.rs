@@ -1,13 +1,12 @@
 //! The VM of a class, as the Compute API's `instanceProperties`.
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
-
-use crate::model::instance_options::{
+use mill_core::cluster::node_class::ClassSpec;
+use mill_core::cluster::node_class::instance_options::{
     CLASS_LABEL, CLUSTER_LABEL, Pairs, Provisioning, REQUEST_LABEL, ROLE_LABEL, image_path,
 };
-use crate::model::settings::elastic::NodeDefaults;
-use crate::slurm::class_spec::ClassSpec;
+use mill_core::cluster::settings::elastic::NodeDefaults;
+use serde_json::{Value, json};
 
 /// The series that take `pd-ssd`. Later ones get Google's default, which is Hyperdisk.
 const SSD_SERIES: [&str; 16] = [

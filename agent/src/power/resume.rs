@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::join_all;
+use mill_core::cluster::settings::elastic::NodeDefaults;
+use mill_gce::Deadline;
+use mill_gce::compute::Compute;
 use serde_json::Value;
 
 use super::creation::Creation;
-use super::give_back::give_back;
+use super::fail_nodes::give_back;
 use super::properties::Order;
 use super::{Outcomes, config, software};
-use crate::gce::Deadline;
-use crate::gce::compute::Compute;
-use crate::host::supervisor;
-use crate::model::settings::elastic::NodeDefaults;
-use crate::steps::elastic::{PATIENCE, Site};
+use crate::host::sd_notify;
+use crate::power::cluster::{PATIENCE, Site};
 
 const TIME_TO_GIVE_BACK: Duration = Duration::from_secs(20);
 
@@ -62,7 +62,7 @@ async fn create_all(
         classes.into_iter().map(|(class, names)| (properties(class), names)).collect();
 
     // Slurm asks once for each power-up. Its variable shows through a wrapper of the operator's.
-    let replaces_running = supervisor::is_slurm() || env::var_os("SLURM_RESUME_FILE").is_some();
+    let replaces_running = sd_notify::is_slurm() || env::var_os("SLURM_RESUME_FILE").is_some();
     let batches = classes.iter().flat_map(|(properties, names)| {
         names.chunks(Compute::MAX_BULK).map(move |names| async move {
             let mut outcomes = Outcomes::default();

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use mill_core::cluster::settings::elastic::Software;
+use mill_gce::compute::Disk;
+use mill_gce::{Deadline, Explain};
 use serde_json::{Value, json};
 
 use super::Outcomes;
-use crate::gce::compute::Disk;
-use crate::gce::{Deadline, Explain};
-use crate::model::settings::elastic::Software;
-use crate::steps::elastic::Site;
+use crate::power::cluster::Site;
 
 const DEVICE_NAME: &str = "cns";
 

@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::{StreamExt, future, stream};
 use jiff::Timestamp;
+use mill_gce::Deadline;
+use mill_gce::compute::Instance;
 
 use super::outcome::{Outcome, Outcomes};
 use super::{CONCURRENCY, config, leftovers};
-use crate::gce::compute::Instance;
-use crate::gce::{self, Deadline};
-use crate::steps::elastic::{PATIENCE, Site};
+use crate::power::cluster::{PATIENCE, Site};
 
 /// An ordinary shutdown may take two minutes.
 const SHORTEST_WAIT: Duration = Duration::from_secs(180);
@@ -74,7 +74,7 @@ pub async fn delete_each(
     site: &Site,
     vms: Vec<&Instance>,
     end: Deadline,
-) -> Vec<(String, gce::Error)> {
+) -> Vec<(String, mill_gce::Error)> {
     let compute = &site.compute();
     let deletions = stream::iter(vms).map(|vm| async move {
         let deadline = Deadline::after(PATIENCE.min(end.remaining())).if_throttled(end.remaining());

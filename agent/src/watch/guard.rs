@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use mill_core::cluster::role::Role;
+use mill_core::cluster::settings::LifetimeGuard;
+use mill_core::diagnostic::Finding;
+use mill_core::formats::report::Phase;
 use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep};
 
-use super::this_node::ThisNode;
 use super::{View, Views, Watch, jittered, latest};
-use crate::host::report_file;
-use crate::model::finding::Finding;
-use crate::model::node_reason::{END_OF_LIFE, MAINTENANCE};
-use crate::model::report::Phase;
-use crate::model::role::Role;
-use crate::model::settings::LifetimeGuard;
+use crate::slurmctl::node_reason::{END_OF_LIFE, MAINTENANCE};
+use crate::slurmctl::this_node::ThisNode;
+use crate::status::report_file;
 
 /// In case the controller lost its state, or the config's time limits changed.
 const RECHECK_INTERVAL: Duration = Duration::from_secs(300);

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use mill_core::cluster::role::Role;
+use mill_core::diagnostic::Finding;
+use mill_gce::Deadline;
+use mill_gce::compute::Compute;
 use tokio::sync::watch::Sender;
 use tokio::time::sleep;
 
 use super::{CLOUD_PATIENCE, Views, Watch, jittered, latest};
-use crate::gce::compute::Compute;
-use crate::gce::{self, Deadline};
-use crate::model::finding::Finding;
-use crate::model::role::Role;
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -31,7 +31,7 @@ pub async fn find_deadline(
             match compute.instance(&view.vm.name, Deadline::after(CLOUD_PATIENCE)).await {
                 Ok(instance) => from_api = Some(instance.and_then(|vm| vm.end_of_life())),
                 Err(error) => {
-                    if !matches!(error, gce::Error::GaveUp { .. }) {
+                    if !matches!(error, mill_gce::Error::GaveUp { .. }) {
                         from_api = Some(None);
                     }
                     problem = Some(format!(

@@ -1,31 +1,30 @@
 //! The resident part: preemption, maintenance, end of life and new config.
 
-mod departure;
 mod follow;
 mod guard;
 mod lifetime;
 mod peers;
-mod this_node;
-mod withdrawal;
+mod shutdown;
 
 use std::cell::RefCell;
 use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
 
+use mill_core::cluster::role::Role;
+use mill_core::cluster::settings::Settings;
+use mill_core::cluster::vm::Vm;
+use mill_core::diagnostic::Finding;
+use mill_gce::{Cloud, Deadline};
 use tokio::sync::watch::{self, Receiver, Sender};
 use tokio::time::sleep;
 
-pub use departure::shut_down;
+pub use shutdown::shut_down;
 
-use crate::gce::{Cloud, Deadline};
-use crate::host::{Root, outlook_file, supervisor};
-use crate::model::finding::Finding;
-use crate::model::outlook::Outlook;
-use crate::model::role::Role;
-use crate::model::settings::Settings;
-use crate::model::vm::Vm;
-use crate::steps::settings;
+use crate::host::{Root, sd_notify};
+use crate::settings;
+use crate::status::watch_file;
+use crate::status::watch_state::Outlook;
 
 const CLOUD_PATIENCE: Duration = Duration::from_secs(30);
 /// The runtime config gives no notice of a change.
@@ -48,15 +47,15 @@ struct View {
 type Views = Receiver<Option<Rc<View>>>;
 
 pub async fn run(cloud: &Cloud, root: &Root) -> Infallible {
-    let watch = Watch { cloud, root, outlook: outlook_file::load(root).into() };
+    let watch = Watch { cloud, root, outlook: watch_file::load(root).into() };
     let (sender, views) = watch::channel(None);
     let (vms, maintenance, deadline) = (Sender::new(None), Sender::new(false), Sender::new(None));
-    supervisor::show_status("watching for preemption, maintenance and new config");
-    supervisor::announce_ready();
+    sd_notify::show_status("watching for preemption, maintenance and new config");
+    sd_notify::announce_ready();
     let preemption = async {
         let mut poll = cloud.metadata.poll_preempted();
         while !poll.next().await {}
-        departure::preempted(cloud, root).await;
+        shutdown::preempted(cloud, root).await;
     };
     let follow_vm = async {
         let mut poll = cloud.metadata.poll_vm();
@@ -143,7 +142,7 @@ impl Watch<'_> {
         let before = outlook.clone();
         change(&mut outlook);
         if *outlook != before
-            && let Err(error) = outlook_file::save(self.root, &outlook)
+            && let Err(error) = watch_file::save(self.root, &outlook)
         {
             tracing::warn!("{error:#}");
         }

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use mill_core::cluster::role::Role;
 use tokio::time::sleep;
 
 use super::{Views, Watch, latest};
-use crate::host::{network, nfs, report_file, scontrol};
-use crate::model::role::Role;
+use crate::host::{network, nfs};
+use crate::slurmctl::scontrol;
+use crate::status::report_file;
 
 const INTERVAL: Duration = Duration::from_secs(30);
 /// While something is down, its return should show soon.

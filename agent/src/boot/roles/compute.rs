@@ -3,24 +3,24 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
+use mill_core::diagnostic::Finding;
+use mill_core::formats::verdict::Outcome;
+use mill_core::slurm::Config;
 
 use super::registration::{self, Registration};
 use super::share;
 use crate::boot::context::Boot;
-use crate::boot::fitness::{self, Fitness};
+use crate::boot::hardware_check::{self, Fitness};
 use crate::boot::{hooks, slurm_folders};
-use crate::host::scontrol;
-use crate::model::finding::Finding;
-use crate::model::verdict::Outcome;
-use crate::slurm::Config;
-use crate::steps::install::FOLDER;
+use crate::config::install::FOLDER;
+use crate::slurmctl::scontrol;
 
 /// How long a node that Slurm is expected to drain waits to hear so.
 const DOOMED_PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
     let deadline = boot.join_deadline(Some(config));
-    let Fitness { verdict, lacks_gpus } = fitness::judge(boot, config, deadline).await?;
+    let Fitness { verdict, lacks_gpus } = hardware_check::judge(boot, config, deadline).await?;
     slurm_folders::create(boot, config, &slurm_folders::SLURMD)?;
     let Some(systemd) = &boot.systemd else {
         ensure!(verdict.fit, "{}", verdict.summary());

@@ -1,15 +1,15 @@
 //! The controller is ready when slurmctld answers.
 
 use anyhow::{Result, bail, ensure};
+use mill_core::failure::Failure;
+use mill_core::slurm::Config;
 
 use crate::boot::context::Boot;
 use crate::boot::progress::Look;
 use crate::boot::{diagnosis, hooks, slurm_folders};
-use crate::host::scontrol;
+use crate::config::install::FOLDER;
 use crate::host::systemd::{Job, Systemd, last_words};
-use crate::model::failure::Failure;
-use crate::slurm::Config;
-use crate::steps::install::FOLDER;
+use crate::slurmctl::scontrol;
 
 const UNIT: &str = "slurmctld.service";
 const RECOVER_TIMER: &str = "mill-agent-recover.timer";

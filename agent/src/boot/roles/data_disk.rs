@@ -5,13 +5,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use mill_core::diagnostic::Finding;
 
 use crate::boot::context::Boot;
 use crate::host::accounts::Owner;
 use crate::host::disk::survey::{Contents, survey};
 use crate::host::disk::{self, LocalMount, format};
 use crate::host::nfs::{DATA, HOMES};
-use crate::model::finding::Finding;
 
 const DEVICE_NAME: &str = "filer";
 const LABEL: &str = "BURRMILL_FILER";

@@ -1,18 +1,18 @@
 //! The filer is ready when its NFS server answers and exports the data disk.
 
 use anyhow::{Context, Result};
+use mill_core::diagnostic::Finding;
+use mill_core::failure::Failure;
 
 use super::data_disk;
 use crate::boot::context::Boot;
 use crate::boot::hooks;
 use crate::boot::progress::Look;
-use crate::bundle;
+use crate::config::folder;
+use crate::config::install;
 use crate::host::nfs::{self, Server, UNIT};
 use crate::host::swap::Staging;
 use crate::host::systemd::Job;
-use crate::model::failure::Failure;
-use crate::model::finding::Finding;
-use crate::steps::install;
 
 pub async fn bring_up(boot: &Boot<'_>) -> Result<()> {
     let clients = clients(boot)?;
@@ -53,7 +53,7 @@ async fn run_hooks(boot: &Boot<'_>) -> Result<()> {
     }
     // Not in /run, from where programs may not be run.
     let copy = Staging::create(boot.root.path("/var/lib/mill-agent/hooks"))?;
-    bundle::write_folder(&bundle, copy.path())?;
+    folder::write_folder(&bundle, copy.path())?;
     hooks::run(boot, copy.path()).await
 }
 

@@ -8,13 +8,13 @@ mod registration;
 mod share;
 
 use anyhow::Result;
+use mill_core::cluster::role::Role;
 
 use super::context::Boot;
 use super::{auth_key, hooks};
+use crate::config::install::FOLDER;
+use crate::config::slurm_config::{self, SLURM_CONF};
 use crate::host::systemd::Job;
-use crate::model::role::Role;
-use crate::steps::install::FOLDER;
-use crate::steps::slurm_config::{self, SLURM_CONF};
 
 const CONFIG_UNIT: &str = "slurmconf.service";
 

@@ -3,17 +3,17 @@
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
+use mill_core::diagnostic::Finding;
+use mill_core::slurm::Config;
 
 use crate::boot::context::Boot;
 use crate::boot::diagnosis;
 use crate::boot::progress::Look;
 use crate::host::kernel::Moment;
-use crate::host::scontrol::{self, Record};
 use crate::host::systemd::{Job, Systemd, last_words};
-use crate::model::finding::Finding;
-use crate::model::node_reason::{self, Author, author};
-use crate::model::node_state::NodeState;
-use crate::slurm::Config;
+use crate::slurmctl::node_reason::{self, Author, author};
+use crate::slurmctl::node_state::NodeState;
+use crate::slurmctl::scontrol::{self, Record};
 
 const UNIT: &str = "slurmd.service";
 

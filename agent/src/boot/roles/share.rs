@@ -3,14 +3,14 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use mill_core::cluster::mount::Mount;
+use mill_core::cluster::settings::{HOME_MOUNTPOINT, SHARE_MOUNTPOINT};
 
 use crate::boot::context::Boot;
 use crate::boot::progress::Look;
 use crate::host::command::Command;
 use crate::host::network;
 use crate::host::nfs::PORT;
-use crate::model::mount::Mount;
-use crate::model::settings::{HOME_MOUNTPOINT, SHARE_MOUNTPOINT};
 
 /// A little more than the mount unit's own limit.
 const ACCESS_LIMIT: Duration = Duration::from_secs(35);

@@ -1,10 +1,10 @@
 //! A direct map for the autofs daemon.
 
 use anyhow::Result;
+use mill_core::cluster::mount::Mount;
 
 use crate::host::Root;
 use crate::host::systemd::{Job, Systemd, UNIT_HEADER};
-use crate::model::mount::Mount;
 
 const MASTER: &str = "/etc/auto.master.d/mill.autofs";
 const MAP: &str = "/etc/auto.mill";

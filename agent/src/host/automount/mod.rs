@@ -4,12 +4,12 @@ mod daemon;
 mod units;
 
 use anyhow::Result;
+use mill_core::cluster::mount::Mount;
+use mill_core::cluster::settings::Automounter;
+use mill_core::diagnostic::Finding;
 
 use super::Root;
 use super::systemd::Systemd;
-use crate::model::finding::Finding;
-use crate::model::mount::Mount;
-use crate::model::settings::Automounter;
 
 /// Sets up `mounts`, and takes down any others of the agent's making. Without `systemd` it only
 /// writes the files. Nothing here touches an NFS server.

@@ -3,11 +3,11 @@
 use std::fs;
 
 use anyhow::Result;
+use mill_core::cluster::mount::Mount;
+use mill_core::diagnostic::Finding;
 
 use crate::host::systemd::{Job, Systemd, UNIT_FOLDER, UNIT_HEADER, unit_name};
 use crate::host::{Change, Root};
-use crate::model::finding::Finding;
-use crate::model::mount::Mount;
 
 pub async fn apply(
     root: &Root,

@@ -7,11 +7,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use mill_core::text::one_line;
 
 use super::ext4::{PRIMARY_OFFSET, Superblock, backup_offsets};
 use super::format::read_marker;
 use crate::host::command::Command;
-use crate::model::text::one_line;
 
 const END_BYTES: u64 = 4 << 20;
 const SMALLEST_DISK: u64 = 4 * END_BYTES;

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use mill_core::cluster::node_class::file::class_of;
+use mill_core::text::one_line;
 use serde::{Deserialize, Serialize};
 
-use crate::model::node_reason::PREFIX;
-use crate::model::node_state::NodeState;
-use crate::model::text::one_line;
-use crate::slurm::gclass::class_of;
-use crate::steps::elastic::nodes::Nodes;
-use crate::steps::elastic::reason::{BACKED_OFF, Blame};
+use crate::slurmctl::node_reason::PREFIX;
+use crate::slurmctl::node_state::NodeState;
+use crate::slurmctl::nodes::Nodes;
+use crate::slurmctl::reason::{BACKED_OFF, Blame};
 
 const MAX_DOUBLINGS: u32 = 5;
 /// A class that goes this long after a pause without failing starts afresh.
@@ -90,7 +90,7 @@ pub fn update(backoffs: &mut Backoffs, nodes: &Nodes, base_s: i64, now: i64) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::steps::elastic::nodes::Node;
+    use crate::slurmctl::nodes::Node;
 
     fn failed_at(time: i64) -> Nodes {
         let reason = Some("mill: out of stock".into());

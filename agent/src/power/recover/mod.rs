@@ -7,18 +7,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
+use mill_core::cluster::settings::parse;
+use mill_gce::Deadline;
 use serde::Serialize;
 
 use self::plan::{Action, Facts, Memory, plan};
 use super::outcome::brief;
 use super::suspend::delete_each;
 use super::{config, leftovers};
-use crate::gce::Deadline;
-use crate::host::{Root, lock, reservation, scontrol};
-use crate::model::node_state::NodeState;
-use crate::model::settings::parse;
-use crate::steps::elastic::nodes::{self, Nodes};
-use crate::steps::elastic::{PATIENCE, Site};
+use crate::host::{Root, lock};
+use crate::power::cluster::{PATIENCE, Site};
+use crate::slurmctl::node_state::NodeState;
+use crate::slurmctl::nodes::{self, Nodes};
+use crate::slurmctl::{reservation, scontrol};
 
 const MEMORY_FILE: &str = "/var/lib/mill-agent/recover.json";
 

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use mill_core::cluster::node_class::file::class_of;
+use mill_gce::compute::Instance;
 use serde::{Deserialize, Serialize};
 
 use super::backoff::{self, Backoffs};
-use crate::gce::compute::Instance;
-use crate::model::node_reason::PREEMPTED;
-use crate::model::node_state::NodeState;
-use crate::slurm::gclass::class_of;
-use crate::steps::elastic::Vms;
-use crate::steps::elastic::nodes::{Node, Nodes};
-use crate::steps::elastic::reason::VANISHED;
+use crate::power::cluster::Vms;
+use crate::slurmctl::node_reason::PREEMPTED;
+use crate::slurmctl::node_state::NodeState;
+use crate::slurmctl::nodes::{Node, Nodes};
+use crate::slurmctl::reason::VANISHED;
 
 /// What a pass leaves for the next.
 #[derive(Debug, Default, Serialize, Deserialize)]

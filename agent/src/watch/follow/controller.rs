@@ -3,19 +3,21 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use mill_core::bundle::Edition;
+use mill_core::failure::Failure;
+use mill_core::formats::summary::Summary;
+use mill_gce::Deadline;
 
 use super::Situation;
 use super::daemon::{PENDING, needs_restart};
-use crate::gce::Deadline;
+use crate::config::busy_nodes::busy_nodes;
+use crate::config::install::{self, Ticket};
+use crate::config::{refresh, rollback};
+use crate::host::Root;
 use crate::host::systemd::{Job, Systemd, last_words};
-use crate::host::{Root, scontrol};
-use crate::model::failure::Failure;
-use crate::model::outlook::Edition;
-use crate::model::summary::Summary;
-use crate::steps::busy_nodes::busy_nodes;
-use crate::steps::install::{self, Ticket};
-use crate::steps::signal::{GuestChannel, Sent};
-use crate::steps::{refresh, rollback, status};
+use crate::readiness::{GuestChannel, Sent};
+use crate::slurmctl::scontrol;
+use crate::status;
 use crate::watch::{CLOUD_PATIENCE, Watch};
 
 const UNIT: &str = "slurmctld.service";

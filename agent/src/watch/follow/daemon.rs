@@ -1,12 +1,12 @@
 //! Has a running Slurm daemon take the config that was just swapped in.
 
 use anyhow::Result;
+use mill_core::slurm::change;
 
+use crate::config::install::BACKUP;
+use crate::config::slurm_config;
 use crate::host::Root;
 use crate::host::systemd::{Job, Systemd};
-use crate::slurm::change;
-use crate::steps::install::BACKUP;
-use crate::steps::slurm_config;
 
 /// Stands from before an install until the daemon has it, in case `watch` dies in between.
 pub const PENDING: &str = "/run/mill-agent/config-pending";

@@ -1,17 +1,17 @@
 //! The other machines take a new config once the controller runs it.
 
 use anyhow::Result;
+use mill_core::bundle::Edition;
+use mill_core::cluster::role::Role;
+use mill_core::diagnostic::Finding;
+use mill_core::formats::report::Phase;
+use mill_gce::Deadline;
+use mill_gce::compute::Compute;
 
 use super::Situation;
 use super::daemon::{PENDING, update_slurmd};
-use crate::gce::Deadline;
-use crate::gce::compute::Compute;
-use crate::model::finding::Finding;
-use crate::model::outlook::Edition;
-use crate::model::report::Phase;
-use crate::model::role::Role;
-use crate::steps::install::Ticket;
-use crate::steps::{refresh, slurm_config};
+use crate::config::install::Ticket;
+use crate::config::{refresh, slurm_config};
 use crate::watch::{CLOUD_PATIENCE, View, Watch};
 
 /// Says whether there is nothing more to wait for.
@@ -26,7 +26,7 @@ pub async fn follow(watch: &Watch<'_>, view: &View, situation: &Situation) -> Re
     });
     watch.report("controller", unknown);
     let is_forbidden =
-        controllers.as_ref().is_err_and(|error| !matches!(error, crate::gce::Error::GaveUp { .. }));
+        controllers.as_ref().is_err_and(|error| !matches!(error, mill_gce::Error::GaveUp { .. }));
     let controllers = controllers.ok().flatten();
     watch.note(|outlook| outlook.controllers = controllers.clone());
 
@@ -56,7 +56,7 @@ pub async fn follow(watch: &Watch<'_>, view: &View, situation: &Situation) -> Re
 async fn controllers_edition(
     watch: &Watch<'_>,
     view: &View,
-) -> Result<Option<Edition>, crate::gce::Error> {
+) -> Result<Option<Edition>, mill_gce::Error> {
     let config = slurm_config::installed(watch.root);
     let named = config
         .as_ref()

@@ -7,17 +7,17 @@ mod follower;
 use std::time::Duration;
 
 use anyhow::Result;
+use mill_core::bundle::Edition;
+use mill_core::cluster::role::Role;
+use mill_core::diagnostic::Finding;
+use mill_core::failure::Failure;
+use mill_core::formats::report::Phase;
+use mill_gce::Deadline;
 use tokio::time::{Instant, sleep};
 
 use super::{CLOUD_PATIENCE, View, Views, Watch, jittered, latest};
-use crate::gce::Deadline;
-use crate::host::report_file;
-use crate::model::failure::Failure;
-use crate::model::finding::Finding;
-use crate::model::outlook::Edition;
-use crate::model::report::Phase;
-use crate::model::role::Role;
-use crate::steps::install;
+use crate::config::install;
+use crate::status::report_file;
 
 /// A look at two local files, for a config that was installed by hand.
 const TICK: Duration = Duration::from_secs(2);

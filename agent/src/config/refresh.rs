@@ -1,0 +1,30 @@
+//! Brings the installed config up to date, outside a boot.
+
+use anyhow::Result;
+use mill_gce::{Cloud, Deadline};
+
+use super::install::{Installed, Ticket};
+use crate::host::Root;
+use crate::status::report_file;
+
+pub async fn refresh(
+    ticket: Ticket,
+    cloud: &Cloud,
+    root: &Root,
+    deadline: Deadline,
+) -> Result<Installed> {
+    let vm = cloud.metadata.vm(deadline).await?;
+    let installed = ticket.install(Some(cloud), &vm, root, deadline).await?;
+    note_in_report(root, &installed.revision, Some(&installed.digest));
+    Ok(installed)
+}
+
+pub fn note_in_report(root: &Root, revision: &str, digest: Option<&str>) {
+    let amended = report_file::amend(root, |report| {
+        report.revision = Some(revision.into());
+        report.digest = digest.map(Into::into);
+    });
+    if let Err(error) = amended {
+        tracing::warn!("cannot note the new revision in the report: {error:#}");
+    }
+}

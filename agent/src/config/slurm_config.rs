@@ -1,0 +1,44 @@
+//! Reads a Slurm config from disk.
+
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+use mill_core::slurm::{Config, Version};
+use mill_core::text::input;
+
+use crate::host::Root;
+use crate::slurmctl::slurm_install;
+
+pub const SLURM_CONF: &str = "/etc/slurm/slurm.conf";
+/// Several times the config of the largest cluster.
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// The version asked for, else the installed one, else the newest that has rules.
+pub fn target_version(asked: Option<Version>) -> Version {
+    asked.or_else(|| slurm_install::version()?.parse().ok()).unwrap_or(Version::NEWEST)
+}
+
+/// Reads `slurm_conf` and the files that go with it. A config that Slurm would refuse still
+/// loads, and carries its problems. Paths under /etc/slurm are taken from `slurm_conf`'s folder.
+pub fn load(slurm_conf: &Path, version: Version) -> Result<Config> {
+    let text = input::read_text(slurm_conf, MAX_FILE_BYTES)
+        .with_context(|| format!("cannot read {}", slurm_conf.display()))?;
+    let name = slurm_conf.file_name().unwrap_or_default().to_string_lossy();
+    Ok(Config::parse(&name, text, version, &files_in(slurm_conf.parent().unwrap_or(Path::new("")))))
+}
+
+pub fn installed(root: &Root) -> Option<Config> {
+    load(&root.path(SLURM_CONF), target_version(None)).ok()
+}
+
+pub fn files_in(dir: &Path) -> impl Fn(&Path) -> io::Result<String> {
+    |path| {
+        // To Slurm a device or a folder is an empty file. Opening a pipe could block.
+        let path = dir.join(path);
+        match fs::metadata(&path)?.is_file() {
+            true => input::read_text(&path, MAX_FILE_BYTES),
+            false => Ok(String::new()),
+        }
+    }
+}

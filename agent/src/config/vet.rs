@@ -1,0 +1,138 @@
+//! Keeps a config that Slurm can't read from replacing one that it can.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use mill_core::diagnostic::Remark;
+use mill_core::failure::Failure;
+use mill_core::slurm::{CONFIG_DIR, Config, Version};
+
+use super::slurm_config;
+use crate::slurmctl::slurm_install::{self, Opinion};
+
+/// Fails with [`Failure::BadConfig`] if the folder `staged` must not take the place of `installed`.
+/// With `ask_slurm`, an installed Slurm decides whether slurm.conf parses.
+pub fn replacement(staged: &Path, installed: &Path, ask_slurm: bool) -> Result<()> {
+    if !installed.join("slurm.conf").exists() {
+        return Ok(());
+    }
+    let installed_slurm = ask_slurm.then(slurm_install::version).flatten();
+    // Where no Slurm tells, the installed config may: one that works only on 22.05 is for 22.05.
+    let versions = match installed_slurm.and_then(|text| text.parse().ok()) {
+        Some(version) => vec![version],
+        None => vec![Version::NEWEST, Version::V22_05],
+    };
+    for version in versions {
+        let Some((harm, cause)) = fault(staged, version, ask_slurm) else { break };
+        // Nothing is lost in replacing a config that is as broken.
+        if fault(installed, version, ask_slurm).is_none_or(|(known_harm, _)| known_harm < harm) {
+            let message =
+                format!("Slurm would refuse the new config, so the current one stays: {cause}");
+            return Err(Failure::BadConfig(message).into());
+        }
+    }
+    Ok(())
+}
+
+#[derive(PartialEq, PartialOrd)]
+enum Harm {
+    WontStart,
+    WontParse,
+}
+
+/// The first reason why Slurm wouldn't run on the config in `dir`.
+fn fault(dir: &Path, version: Version, ask_slurm: bool) -> Option<(Harm, String)> {
+    let config = match slurm_config::load(&dir.join("slurm.conf"), version) {
+        Ok(config) => config,
+        Err(error) => return Some((Harm::WontParse, format!("{error:#}"))),
+    };
+    let first = |problems: &[Remark], harm| {
+        let first = problems.iter().find(|problem| problem.is_error())?;
+        let harm = if first.code == "missing-key" { Harm::WontStart } else { harm };
+        Some((harm, first.to_string().trim_start_matches("error: ").to_owned()))
+    };
+    let by_parser = first(config.parser_problems(), Harm::WontParse);
+    let by_daemons = first(config.daemon_problems(), Harm::WontStart);
+    // A loop keeps Slurm's parser busy for many seconds, and then crashes it.
+    let loops = config.parser_problems().iter().any(|problem| problem.code == "include-loop");
+    match (ask_slurm && !loops).then(|| ask(dir, &config)) {
+        // Slurm's parser doesn't see what only the daemons check, such as gres.conf.
+        Some(Opinion::Parses) => by_daemons,
+        Some(Opinion::Refuses(words)) => by_parser.or(Some((Harm::WontParse, words))),
+        Some(Opinion::None) | None => by_parser.or(by_daemons),
+    }
+}
+
+fn ask(dir: &Path, config: &Config) -> Opinion {
+    let prefix = format!("{CONFIG_DIR}/");
+    let is_absolute_include = |line: &str| {
+        let mut words = line.split_ascii_whitespace();
+        words.next().is_some_and(|word| word.eq_ignore_ascii_case("include"))
+            && words.next().is_some_and(|path| path.starts_with(&prefix))
+    };
+    if !config.sources().any(|(_, text)| text.lines().any(is_absolute_include)) {
+        return slurm_install::parse(&dir.join("slurm.conf"));
+    }
+    // Such an Include would lead Slurm to the installed files, so it reads a copy that doesn't.
+    let through_a_copy = || -> std::io::Result<Opinion> {
+        let copy = tempfile::tempdir()?;
+        let here = format!("{}/", copy.path().display());
+        for (name, text) in config.sources() {
+            if Path::new(name).is_absolute() || name.split('/').any(|part| part == "..") {
+                return Ok(Opinion::None);
+            }
+            let redirect = |line: &str| match is_absolute_include(line) {
+                true => line.replacen(&prefix, &here, 1),
+                false => line.to_owned(),
+            };
+            let path = copy.path().join(name);
+            fs::create_dir_all(path.parent().unwrap_or(copy.path()))?;
+            fs::write(path, text.split_inclusive('\n').map(redirect).collect::<String>())?;
+        }
+        Ok(slurm_install::parse(&copy.path().join("slurm.conf")))
+    };
+    through_a_copy().unwrap_or(Opinion::None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Why `new` may not replace `old`, each after a header that Slurm needs.
+    fn refusal(old: Option<&str>, new: &str) -> Option<String> {
+        let [installed, staged] = [old, Some(new)].map(|lines| {
+            let dir = tempfile::tempdir().unwrap();
+            if let Some(lines) = lines {
+                let text = format!("ClusterName=c\nSlurmctldHost=h\n{lines}\n");
+                fs::write(dir.path().join("slurm.conf"), text).unwrap();
+            }
+            dir
+        });
+        let error = replacement(staged.path(), installed.path(), false).err()?;
+        assert_eq!(Failure::exit_code(&error), 78);
+        Some(error.to_string())
+    }
+
+    #[test]
+    fn a_working_config_stays() {
+        assert!(refusal(Some(""), "NodeName=n RealMemory=16G").unwrap().contains("slurm.conf:3"));
+        assert!(refusal(Some(""), "NodeName=n,n").is_some());
+        assert!(refusal(Some(""), "SelectType=select/cons_res").is_some());
+        assert_eq!(refusal(Some(""), "MaxBatchRequeue=3"), None);
+    }
+
+    #[test]
+    fn only_a_worse_config_is_refused() {
+        assert_eq!(refusal(None, "Typo=1"), None);
+        assert_eq!(refusal(Some("Typo=2"), "Typo=1"), None);
+        assert!(refusal(Some("NodeName=n,n"), "Typo=1").is_some());
+    }
+
+    #[test]
+    fn a_config_that_works_only_on_22_05_is_held_to_22_05() {
+        let old = "SelectType=select/cons_res";
+        assert_eq!(refusal(Some(old), &format!("{old}\nNodeName=n")), None);
+        assert!(refusal(Some(old), &format!("{old}\nNodeName=n,n")).is_some());
+    }
+}

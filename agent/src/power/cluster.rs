@@ -1,0 +1,74 @@
+//! What the power programs and the smoke test share: the cluster's nodes, and where their VMs are.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use mill_core::cluster::node_class::file::class_of;
+use mill_core::cluster::node_class::instance_options::{self, CLUSTER_LABEL, ROLE_LABEL};
+use mill_core::cluster::settings::elastic::NodePlace;
+use mill_core::cluster::settings::{RawSettings, Settings};
+use mill_core::cluster::vm::Vm;
+use mill_gce::compute::{Compute, Instance};
+use mill_gce::{Cloud, Deadline, Explain};
+
+use crate::host::Root;
+use crate::settings::{self, cloud};
+
+/// How long a call is retried, unless it meets a rate limit.
+pub const PATIENCE: Duration = Duration::from_secs(20);
+
+pub type Vms = BTreeMap<String, Instance>;
+
+pub struct Site {
+    pub cloud: Cloud,
+    pub this_vm: Vm,
+    pub cluster: String,
+    pub settings: RawSettings,
+    pub place: NodePlace,
+    /// The runtime config and the path in it, if nodes signal a waiter.
+    pub waiter: Option<(String, String)>,
+}
+
+impl Site {
+    pub async fn load(patience: Duration) -> Result<Self> {
+        let (root, deadline) = (Root::system(), Deadline::after(patience));
+        let cloud = cloud::locate(&root)?;
+        let this_vm = cloud.metadata.vm(deadline).await?;
+        let cluster = this_vm.cluster()?.to_owned();
+        let loaded = settings::load(Some(&cloud), &this_vm, &root, deadline).await;
+        // A bad setting of the boot's doesn't matter here, but settings that went unread do.
+        if Settings::check(&loaded.raw, &this_vm).is_ok() {
+            loaded.settings?;
+        }
+        let place = NodePlace::check(&loaded.raw, &this_vm)?;
+        let waiter = loaded.waiter.map(|waiter| (waiter.config, waiter.path));
+        Ok(Self { cloud, this_vm, cluster, settings: loaded.raw, place, waiter })
+    }
+
+    pub fn compute(&self) -> Compute<'_> {
+        Compute::new(&self.cloud.api, &self.place.project, &self.place.zone)
+    }
+
+    /// `None` unless `node` is named as this cluster's nodes are, and a VM may have that name.
+    pub fn class_of<'a>(&self, node: &'a str) -> Option<&'a str> {
+        class_of(node)
+            .filter(|_| node.starts_with(&self.prefix()) && instance_options::name(node).is_ok())
+    }
+
+    /// Whether the VM's labels make it a compute node of this cluster.
+    pub fn owns(&self, vm: &Instance) -> bool {
+        vm.label(CLUSTER_LABEL) == Some(&self.cluster) && vm.label(ROLE_LABEL) == Some("compute")
+    }
+
+    /// Every VM that is named like a node of this cluster, whoever owns it.
+    pub async fn vms(&self, deadline: Deadline) -> Result<Vms> {
+        let what = format!("list the VMs in {}", self.place.zone);
+        let vms = self.compute().instances(&self.prefix(), deadline).await.explain(&what)?;
+        Ok(vms.into_iter().map(|vm| (vm.name.clone(), vm)).collect())
+    }
+
+    fn prefix(&self) -> String {
+        format!("{}-node-", self.cluster)
+    }
+}

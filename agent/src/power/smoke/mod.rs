@@ -1,0 +1,128 @@
+//! `smoke-test`: tries one node of each class with a real job.
+
+mod job;
+mod trial;
+mod verdict;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use mill_core::cluster::node_class::file::class_of;
+use mill_core::failure::Failure;
+use mill_core::text::one_line;
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::trial::Trial;
+use self::verdict::Verdict;
+use crate::host::accounts;
+use crate::power::cluster::Site;
+use crate::slurmctl::node_state::NodeState;
+use crate::slurmctl::nodes::{self, Node};
+
+#[derive(Serialize)]
+pub struct Row {
+    pub class: String,
+    node: String,
+    pub ready_after_s: Option<f64>,
+    pub verdict: Verdict,
+    reason: Option<String>,
+    pub fix: Option<String>,
+    left_running: bool,
+}
+
+impl Row {
+    pub fn is_fine(&self) -> bool {
+        self.verdict == Verdict::Ok && !self.left_running
+    }
+
+    fn new(class: &str, node: &str, verdict: Verdict, reason: &str) -> Self {
+        let reason = one_line(reason, 1000);
+        let fix = verdict.fix(class, node, &reason);
+        let reason = (!reason.is_empty()).then_some(reason);
+        Self {
+            class: class.into(),
+            node: node.into(),
+            ready_after_s: None,
+            verdict,
+            reason,
+            fix,
+            left_running: false,
+        }
+    }
+}
+
+/// Tries the classes in `only`, or all of them.
+pub async fn run(only: &[String], limit: Duration) -> Result<Vec<Row>> {
+    if !accounts::is_root() {
+        let message = "only root may power the nodes down again; run `sudo mill-agent smoke-test`";
+        return Err(Failure::Usage(message.into()).into());
+    }
+    let nodes = nodes::read().await?;
+    let mut chosen: BTreeMap<&str, (&str, &Node)> = BTreeMap::new();
+    for (name, node) in &nodes {
+        let best = chosen.entry(class_of(name).unwrap_or_default()).or_insert((name, node));
+        if rank(node) < rank(best.1) {
+            *best = (name, node);
+        }
+    }
+    if chosen.is_empty() {
+        anyhow::bail!("Slurm shows no cloud node that is named <cluster>-node-<class>-<n>");
+    }
+    if let Some(unknown) = only.iter().find(|class| !chosen.contains_key(class.as_str())) {
+        let known = chosen.into_keys().collect::<Vec<_>>().join(", ");
+        return Err(Failure::Usage(format!(
+            "there is no class `{}`; there are {known}",
+            one_line(unknown, 60)
+        ))
+        .into());
+    }
+    chosen.retain(|class, _| only.is_empty() || only.iter().any(|own| own == class));
+
+    let site = Site::load(Duration::from_secs(5)).await.ok();
+    let share = site.as_ref().and_then(|site| site.settings.0.get("share")?.value.as_deref());
+    let has_share = !share.is_some_and(|share| share.eq_ignore_ascii_case("off"));
+    let interrupted = interruption()?.shared();
+    let trials = chosen.into_iter().map(|(class, (name, node))| {
+        let (trial, interrupted) = (Trial::new(class, name, site.as_ref()), interrupted.clone());
+        async move {
+            if !node.is_out_of_service() {
+                return trial.run(node, has_share, limit, interrupted).await;
+            }
+            let reason = node.reason.as_deref().unwrap_or(&node.state);
+            match Verdict::of(reason) {
+                Verdict::Failed => Row::new(class, name, Verdict::Unavailable, reason),
+                verdict => Row::new(class, name, verdict, reason),
+            }
+        }
+    });
+    Ok(join_all(trials).await)
+}
+
+/// A node that is off is the truest test, and disturbs nobody.
+fn rank(node: &Node) -> u8 {
+    match node {
+        _ if node.is_out_of_service() || node.partitions.is_none() => 4,
+        _ if node.is_asleep() => 0,
+        _ if node.is("IDLE") && node.is_on() => 1,
+        _ if node.is("IDLE") => 2,
+        _ => 3,
+    }
+}
+
+/// From here on, these signals no longer end the process.
+fn interruption() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}

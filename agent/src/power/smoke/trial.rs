@@ -1,0 +1,200 @@
+//! One class's trial: its job, the wait for a verdict, and powering its node down again.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use mill_core::formats::report::Phase;
+use mill_core::formats::summary::Summary;
+use mill_core::text::rounded;
+use mill_gce::Deadline;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::Row;
+use super::job::{GPU_FAILED, Job, SHARE_FAILED};
+use super::verdict::Verdict;
+use crate::power::cluster::Site;
+use crate::slurmctl::node_state::NodeState;
+use crate::slurmctl::nodes::Node;
+use crate::slurmctl::scontrol::{self, Record};
+
+const POLL: Duration = Duration::from_secs(1);
+/// Guest attributes have a tight rate limit, which the node needs for itself.
+const GUEST_POLL: Duration = Duration::from_secs(15);
+
+pub struct Trial<'a> {
+    class: &'a str,
+    name: &'a str,
+    /// Without one there is only Slurm's side to show.
+    site: Option<&'a Site>,
+    began: Instant,
+    began_at: Timestamp,
+    ready_after: Option<Duration>,
+    progress: String,
+    guest: Option<Summary>,
+    guest_read: Instant,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(class: &'a str, name: &'a str, site: Option<&'a Site>) -> Self {
+        let (began, began_at) = (Instant::now(), Timestamp::now());
+        Self {
+            class,
+            name,
+            site,
+            began,
+            began_at,
+            ready_after: None,
+            progress: String::new(),
+            guest: None,
+            guest_read: began,
+        }
+    }
+
+    pub async fn run(
+        mut self,
+        node: &Node,
+        has_share: bool,
+        limit: Duration,
+        interrupted: impl Future,
+    ) -> Row {
+        // Never cut short: a job whose id is unknown could not be cancelled.
+        let job = match Job::submit(self.name, node, has_share).await {
+            Ok(job) => job,
+            Err(error) => {
+                return Row::new(self.class, self.name, Verdict::Failed, &format!("{error:#}"));
+            }
+        };
+        let followed = tokio::select! {
+            followed = timeout(limit, self.follow(&job)) => followed,
+            _ = interrupted => Ok((Verdict::Interrupted, String::new())),
+        };
+        let (verdict, reason) = followed.unwrap_or_else(|_| {
+            (Verdict::TimedOut, format!("after {}, {}", rounded(limit), self.progress))
+        });
+        self.show(if reason.is_empty() {
+            verdict.words().into()
+        } else {
+            format!("{}: {reason}", verdict.words())
+        });
+        let mut row = Row::new(self.class, self.name, verdict, &reason);
+        row.ready_after_s = self.ready_after.map(|time| time.as_secs_f64());
+        if let Err(error) = self.clean_up(&job, node.is_off()).await {
+            tracing::error!("{} may still be running: {error:#}", self.name);
+            row.left_running = true;
+        }
+        row
+    }
+
+    async fn follow(&mut self, job: &Job) -> (Verdict, String) {
+        loop {
+            // The job first: by the time that it has failed, its node says why.
+            match async { anyhow::Ok((job.record().await?, self.node().await?)) }.await {
+                Ok((job, node)) => {
+                    if let Some(verdict) = self.judge(&job, &node).await {
+                        return verdict;
+                    }
+                }
+                Err(error) => self.show(format!("{error:#}")),
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    async fn judge(&mut self, job: &Record, node: &Node) -> Option<(Verdict, String)> {
+        let state = job.get("JobState").unwrap_or_default();
+        if node.is_on() && !node.is_out_of_service() && !node.is("POWER_DOWN") {
+            self.ready_after.get_or_insert(self.began.elapsed());
+        }
+        let is_lost = !["PENDING", "CONFIGURING", "RUNNING", "COMPLETING"].contains(&state);
+        let comment = || job.get("Comment").unwrap_or("no answer").to_owned();
+        match job.get("ExitCode") {
+            _ if state == "COMPLETED" => return Some((Verdict::Ok, String::new())),
+            Some(SHARE_FAILED) => return Some((Verdict::ShareFailed, comment())),
+            Some(GPU_FAILED) => return Some((Verdict::GpuFailed, comment())),
+            _ => {}
+        }
+        if is_lost || node.is_out_of_service() {
+            let is_fresh = node.reason_time >= Some(self.began_at.as_second());
+            let slurms = node.reason.clone().filter(|_| is_fresh || node.is_out_of_service());
+            self.read_guest().await;
+            let reason = match (slurms, &self.guest) {
+                (_, Some(Summary { phase: Phase::Failed, reason: Some(own), .. })) => own.clone(),
+                (Some(reason), Some(Summary { waiting_for: Some(what), .. })) => {
+                    format!("{reason}, waiting for {what}")
+                }
+                (Some(reason), _) => reason,
+                (None, _) => format!(
+                    "the job ended as {state}, with exit code {}",
+                    job.get("ExitCode").unwrap_or("?")
+                ),
+            };
+            return Some((Verdict::of(&reason), reason));
+        }
+
+        if node.is("POWERING_UP") && self.guest_read.elapsed() > GUEST_POLL {
+            self.read_guest().await;
+        }
+        let progress = match &self.guest {
+            _ if state == "PENDING" => {
+                format!("the job is pending ({})", job.get("Reason").unwrap_or("just submitted"))
+            }
+            _ if node.is_on() => "the node is up, and running the job".into(),
+            Some(Summary { phase: Phase::Failed, reason: Some(own), .. }) => {
+                return Some((Verdict::of(own), own.clone()));
+            }
+            Some(Summary { waiting_for: Some(what), .. }) => {
+                format!("the node is waiting for {what}")
+            }
+            Some(guest) => format!("the node is {}", guest.phase),
+            None => "powering up".into(),
+        };
+        self.show(progress);
+        None
+    }
+
+    async fn read_guest(&mut self) {
+        self.guest_read = Instant::now();
+        let Some(site) = self.site else { return };
+        let deadline = Deadline::after(Duration::from_secs(2));
+        let summary = site.compute().summary(self.name, deadline).await.ok().flatten();
+        self.guest = summary.filter(|summary| summary.time >= self.began_at).or(self.guest.take());
+    }
+
+    async fn clean_up(&self, job: &Job, was_off: bool) -> Result<()> {
+        job.cancel().await?;
+        let node = self.node().await?;
+        // A failed registration drains the node, but that is Slurm's doing.
+        let is_held = node.is_held() && !node.is("INVALID_REG");
+        let is_off = node.is_off() && !node.is("POWER_UP");
+        if !was_off || is_off || is_held || node.is("POWER_DOWN") {
+            return Ok(());
+        }
+        // Someone else's job may have joined ours.
+        let is_busy = node.is("ALLOCATED") || node.is("MIXED");
+        scontrol::update_nodes(
+            &[self.name],
+            if is_busy { "POWER_DOWN_ASAP" } else { "POWER_DOWN_FORCE" },
+            None,
+        )
+        .await?;
+        tracing::info!("{}: powering {} down", self.class, self.name);
+        Ok(())
+    }
+
+    async fn node(&self) -> Result<Node> {
+        Ok(Node::from_record(&scontrol::node(self.name).await?))
+    }
+
+    fn show(&mut self, progress: String) {
+        if progress != self.progress {
+            tracing::info!(
+                "{} ({}, {} s): {progress}",
+                self.class,
+                self.name,
+                self.began.elapsed().as_secs()
+            );
+            self.progress = progress;
+        }
+    }
+}

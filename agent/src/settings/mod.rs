@@ -1,0 +1,156 @@
+//! Gathers the settings from metadata and the runtime config.
+
+pub mod cloud;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use mill_core::cluster::role::Role;
+use mill_core::cluster::settings::{RawSettings, Settings};
+use mill_core::cluster::vm::{Attributes, Vm};
+use mill_core::diagnostic::Finding;
+use mill_gce::runtime_config::RuntimeConfig;
+use mill_gce::{Cloud, Deadline};
+use serde::{Deserialize, Serialize};
+
+use crate::host::Root;
+use crate::readiness::{Standing, Waiter};
+
+/// How long a runtime config that the boot can do without may hold it up.
+const OPTIONAL_PATIENCE: Duration = Duration::from_millis(1700);
+const LAST_READ: &str = "/var/lib/mill-agent/runtime-config.json";
+const ADVICE: &str =
+    "create it and let the VM's service account read it, or set `runtime-config` to off";
+
+/// All but `settings` is filled in even when the settings are broken, so that it can be reported.
+pub struct Loaded {
+    pub settings: Result<Settings>,
+    pub raw: RawSettings,
+    pub role: Role,
+    pub waiter: Option<Waiter>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LastRead {
+    format: u32,
+    config: String,
+    variables: Attributes,
+}
+
+/// The role as far as the attributes tell, broken or not.
+pub fn likely_role(vm: &Vm) -> Role {
+    role(&RawSettings::gather(vm, vm.cluster().unwrap_or_default(), &Attributes::new()).0, vm)
+}
+
+fn role(raw: &RawSettings, vm: &Vm) -> Role {
+    raw.role(vm).unwrap_or_else(|_| Role::guess(&vm.name))
+}
+
+pub async fn load(cloud: Option<&Cloud>, vm: &Vm, root: &Root, deadline: Deadline) -> Loaded {
+    let cluster = vm.cluster().unwrap_or_default();
+    let (from_attributes, _) = RawSettings::gather(vm, cluster, &Attributes::new());
+    let config = from_attributes.runtime_config().ok().flatten();
+    let read = match &config {
+        Some(config) => {
+            let named = !from_attributes.is_default("runtime-config");
+            Box::pin(read_variables(cloud, vm, root, config, named, deadline)).await
+        }
+        None => Read::default(),
+    };
+    let (raw, mut findings) = RawSettings::gather(vm, cluster, &read.variables);
+    findings.extend(read.finding);
+    let waiter = config.zip(read.standing).map(|(config, standing)| {
+        let path = raw.waiter_path().or_else(|_| from_attributes.waiter_path());
+        Waiter { config, standing, path: path.unwrap_or_else(|_| "ready".into()) }
+    });
+    let settings = match read.error {
+        Some(error) => Err(error),
+        None => Settings::check(&raw, vm).map_err(Into::into),
+    };
+    Loaded { settings, role: role(&raw, vm), raw, waiter, findings }
+}
+
+#[derive(Default)]
+struct Read {
+    variables: Attributes,
+    /// `None` when there is no config to signal through.
+    standing: Option<Standing>,
+    finding: Option<Finding>,
+    error: Option<anyhow::Error>,
+}
+
+async fn read_variables(
+    cloud: Option<&Cloud>,
+    vm: &Vm,
+    root: &Root,
+    config: &str,
+    named: bool,
+    deadline: Deadline,
+) -> Read {
+    let last_read = recall(root, config);
+    let Some(cloud) = cloud else {
+        return Read { variables: last_read.unwrap_or_default(), ..Read::default() };
+    };
+    let patience = Deadline::after(OPTIONAL_PATIENCE.min(deadline.remaining()));
+    let client = RuntimeConfig::new(&cloud.api, &vm.project, config);
+    let what = format!("read the runtime config {config}");
+    match client.list("settings", if named { deadline } else { patience }).await {
+        Ok(variables) => {
+            if named || last_read.is_some() || !variables.is_empty() {
+                remember(root, config, &variables);
+            }
+            let standing = if named { Standing::Required } else { Standing::Optional };
+            Read { variables, standing: Some(standing), ..Read::default() }
+        }
+        Err(error @ mill_gce::Error::Status { .. }) if named => {
+            Read { error: Some(error.explain_named(&what, ADVICE)), ..Read::default() }
+        }
+        Err(error @ mill_gce::Error::Status { .. }) => {
+            if last_read.is_some() {
+                remember(root, config, &Attributes::new());
+            }
+            let message = format!("going without the runtime config {config}: {error}");
+            Read {
+                finding: Some(Finding::note("runtime-config-absent", message)),
+                ..Read::default()
+            }
+        }
+        Err(error) => {
+            let standing = match &error {
+                mill_gce::Error::Impossible(_) => None,
+                _ if named && last_read.is_some() => Some(Standing::Remembered),
+                error if error.is_throttled() => Some(Standing::Optional),
+                _ => Some(Standing::Unreachable),
+            };
+            if named && last_read.is_none() {
+                return Read { standing, error: Some(error.explain(&what)), ..Read::default() };
+            }
+            let variables = last_read.unwrap_or_default();
+            let outcome =
+                if variables.is_empty() { "going without it" } else { "its last values stand" };
+            let message = format!("cannot {what}: {error}; {outcome}");
+            let finding = if named { Finding::warning } else { Finding::note };
+            let finding = Some(finding("runtime-config-unreachable", message));
+            Read { variables, standing, finding, error: None }
+        }
+    }
+}
+
+fn recall(root: &Root, config: &str) -> Option<Attributes> {
+    let saved: LastRead = serde_json::from_str(&root.read(LAST_READ).ok()??).ok()?;
+    (saved.config == config).then_some(saved.variables)
+}
+
+fn remember(root: &Root, config: &str, variables: &Attributes) {
+    if root.is_live() && !crate::host::accounts::is_root() {
+        return;
+    }
+    let saved = LastRead { format: 1, config: config.into(), variables: variables.clone() };
+    let written = serde_json::to_string(&saved)
+        .map_err(Into::into)
+        .and_then(|text| root.write(LAST_READ, &text));
+    if let Err(error) = written {
+        tracing::warn!("cannot keep the runtime config's values: {error:#}");
+    }
+}

@@ -1,0 +1,10 @@
+//! Asks and tells the running Slurm.
+
+pub mod node_reason;
+pub mod node_state;
+pub mod nodes;
+pub mod reason;
+pub mod reservation;
+pub mod scontrol;
+pub mod slurm_install;
+pub mod this_node;

@@ -1,0 +1,18 @@
+//! Where `watch` leaves what it knows, for any user to read.
+
+use anyhow::Result;
+
+use crate::host::Root;
+use crate::status::watch_state::Outlook;
+
+const PATH: &str = "/run/mill-agent/watch.json";
+
+/// Empty where `watch` has not run.
+pub fn load(root: &Root) -> Outlook {
+    let text = root.read(PATH).ok().flatten();
+    text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+}
+
+pub fn save(root: &Root, outlook: &Outlook) -> Result<()> {
+    root.write(PATH, &serde_json::to_string_pretty(outlook)?).map(drop)
+}

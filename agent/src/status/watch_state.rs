@@ -1,0 +1,55 @@
+//! What `watch` has learned since the boot. `status` and the banner add it to the report.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use mill_core::bundle::Edition;
+use mill_core::cluster::role::Role;
+use mill_core::diagnostic::Finding;
+use mill_core::formats::report::Report;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outlook {
+    pub deadline: Option<Timestamp>,
+    /// This node may have an end-of-life reservation.
+    pub is_reserved: bool,
+    pub published: Option<Edition>,
+    pub controllers: Option<Edition>,
+    /// On a login node: whether the controller, and each NFS server by name, answered lately.
+    pub controller_is_up: Option<bool>,
+    pub servers_up: BTreeMap<String, bool>,
+    /// By topic, so that each is replaced when its cause changes.
+    pub findings: BTreeMap<String, Finding>,
+}
+
+impl Outlook {
+    pub fn add_to(&self, report: &mut Report) {
+        report.deadline = self.deadline.or(report.deadline);
+        report.add_findings(self.findings.values().cloned());
+        let Some(own) = Edition::of(report) else { return };
+        let here = &own.revision;
+        if let Some(published) = self.published.as_ref().filter(|published| !published.is(&own)) {
+            let unit = match report.role {
+                Some(Role::Control) => "slurmctld",
+                Some(Role::Compute) => "slurmd",
+                _ => "slurmconf",
+            };
+            let message = format!(
+                "this machine is behind: it has revision {here} of the config, and {} is published; \
+                 `systemctl reload {unit}` takes it",
+                published.name_beside(&own)
+            );
+            report.add_findings([Finding::warning("config-behind", message)]);
+        }
+        if let Some(controllers) = self.controllers.as_ref().filter(|theirs| !theirs.is(&own)) {
+            let message = format!(
+                "this machine differs from the controller: it has revision {here} of the config, \
+                 and the controller runs {}",
+                controllers.name_beside(&own)
+            );
+            report.add_findings([Finding::warning("config-differs", message)]);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What a VM does as it goes away. `watch` and the stop unit race to do it, and the first wins.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use mill_core::cluster::role::Role;
+use mill_gce::{Cloud, Deadline};
+use tokio::time::{sleep, timeout};
+
+use crate::host::systemd::{Job, Systemd};
+use crate::host::{Root, lock, logging, sd_notify};
+use crate::readiness::withdrawal::withdraw;
+use crate::slurmctl::this_node::ThisNode;
+use crate::status::{report_file, watch_file};
+
+/// Google cuts the power 30 s after the notice.
+const TELLING_PATIENCE: Duration = Duration::from_secs(22);
+const ASKING_PATIENCE: Duration = Duration::from_secs(5);
+const TOLD: &str = "/run/mill-agent/handed-back";
+/// A stop this close to the VM's deadline is Google's doing.
+const DEADLINE_SLACK_SECONDS: i64 = 60;
+
+pub async fn preempted(cloud: &Cloud, root: &Root) {
+    let why = "Google has preempted this VM";
+    tracing::warn!("{why}");
+    sd_notify::show_status(why);
+    let stop_boot = async {
+        // Or its next try would put the node back in service.
+        if root.is_live() && sd_notify::is_present() {
+            logging::to_console(why);
+            Systemd::connect().await?.run(Job::Stop, "mill-agent-boot.service").await?;
+        }
+        anyhow::Ok(())
+    };
+    let withdrawal = async {
+        if let Ok(Err(error)) = timeout(ASKING_PATIENCE, stop_boot).await {
+            tracing::info!("{error:#}");
+        }
+        withdraw(cloud, root, why).await;
+    };
+    if let (Err(error), ()) = tokio::join!(hand_back(root), withdrawal) {
+        tracing::error!("{error:#}");
+    }
+}
+
+/// Runs before slurmd, the jobs, munge and the network are stopped.
+pub async fn shut_down(cloud: &Cloud, root: &Root) -> Result<()> {
+    let outlook = watch_file::load(root);
+    let is_preempted = cloud.metadata.is_preempted(Deadline::after(ASKING_PATIENCE)).await;
+    let is_due = |end: Timestamp| {
+        end.duration_since(Timestamp::now()).as_secs().abs() < DEADLINE_SLACK_SECONDS
+    };
+    let why = match is_preempted {
+        Ok(true) => "Google has preempted this VM",
+        _ if outlook.deadline.is_some_and(is_due) => "this VM has reached its deadline",
+        not_preempted => {
+            if let Err(error) = not_preempted {
+                tracing::warn!("cannot tell whether this is a preemption: {error}");
+            }
+            let unreserve = async {
+                let node = outlook.is_reserved.then(|| this_node(root)).flatten();
+                let Some(node) = node else { return Ok(()) };
+                timeout(TELLING_PATIENCE / 2, node.reserve(None)).await?
+            };
+            return tokio::join!(unreserve, withdraw(cloud, root, "the machine is shutting down"))
+                .0;
+        }
+    };
+    tracing::warn!("{why}");
+    tokio::join!(hand_back(root), withdraw(cloud, root, why)).0
+}
+
+fn this_node(root: &Root) -> Option<ThisNode> {
+    let report = report_file::load(root).ok().flatten().unwrap_or_default();
+    let may_be_node = root.is_live() && report.role.is_none_or(|role| role == Role::Compute);
+    may_be_node.then(|| ThisNode::find(root, report.vm.as_deref())).flatten()
+}
+
+/// Tells the controller before anything signals the jobs: one that exits first is not requeued.
+async fn hand_back(root: &Root) -> Result<()> {
+    let (started, file) = (Instant::now(), lock::open(root, "departure")?);
+    lock::take(&file, "telling the controller", TELLING_PATIENCE).await?;
+    // Once only: by a later time, the node's name may be another VM's.
+    if root.path(TOLD).exists() {
+        return Ok(());
+    }
+    // A node that is still booting may have neither its config nor munge yet.
+    let node = loop {
+        let is_booting = report_file::load(root).ok().flatten().is_some_and(|report| {
+            !report.phase.is_settled() && report.role.is_none_or(|role| role == Role::Compute)
+        });
+        let outcome = match this_node(root) {
+            Some(node) => node.hand_back().await.map(|()| node),
+            None if is_booting && root.is_live() => Err(anyhow::anyhow!("there is no config yet")),
+            None => return Ok(()),
+        };
+        match outcome {
+            Ok(node) => break node,
+            Err(error) if started.elapsed() > TELLING_PATIENCE => {
+                return Err(error.context("cannot tell the controller that this node is going"));
+            }
+            Err(_) => sleep(Duration::from_millis(250)).await,
+        }
+    };
+    root.write(TOLD, "")?;
+    tracing::info!(
+        node = node.name,
+        "the controller has taken {} back, and requeues its jobs",
+        node.name
+    );
+    node.reserve(None).await
+}

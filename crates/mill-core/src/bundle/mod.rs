@@ -1,0 +1,59 @@
+//! The config bundle: an optional `# revision` line, then base64 of a gzipped tar.
+
+mod archive;
+mod builder;
+mod envelope;
+mod folder;
+mod inflate;
+mod links;
+mod pack;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod version;
+
+use anyhow::Result;
+
+pub use builder::Builder;
+pub use envelope::Published;
+pub use folder::read_folder;
+pub use pack::{METADATA_VALUE_LIMIT, pack};
+pub use tree::{LOCAL_KEYS, Node, Tree};
+pub use version::Edition;
+
+use crate::failure::Failure;
+
+/// The largest file that can hold a bundle within the limits.
+pub const MAX_PACKED_BYTES: u64 = 96 << 20;
+/// The file that holds the revision of an unpacked bundle.
+pub const REVISION_FILE: &str = ".commit_id";
+
+/// A bundle that has passed every check, in memory.
+#[derive(Debug)]
+pub struct Bundle {
+    pub revision: String,
+    /// A hash of the files, whatever their packing.
+    pub digest: String,
+    pub tree: Tree,
+}
+
+impl Bundle {
+    /// Takes the text form, or a bare gzipped tar.
+    pub fn open(packed: &[u8]) -> Result<Self> {
+        let (revision, archive) = envelope::open(packed).map_err(refused)?;
+        Ok(Self::new(archive::read(&archive).map_err(refused)?, revision))
+    }
+
+    pub fn edition(&self) -> Edition {
+        Edition { revision: self.revision.clone(), digest: Some(self.digest.clone()) }
+    }
+
+    pub fn new(tree: Tree, revision: Option<String>) -> Self {
+        let digest = tree.digest();
+        Self { revision: revision.unwrap_or_else(|| digest.clone()), digest, tree }
+    }
+}
+
+pub fn refused(why: String) -> anyhow::Error {
+    Failure::BadConfig(format!("bad config bundle: {why}")).into()
+}

@@ -1,0 +1,6 @@
+//! The JSON that releases have written. Fields may be added, and never changed.
+
+pub mod hardware;
+pub mod report;
+pub mod summary;
+pub mod verdict;

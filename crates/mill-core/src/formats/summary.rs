@@ -1,0 +1,51 @@
+//! The short report that other machines read: the guest attribute `mill/status`.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::report::{Phase, Report};
+use crate::cluster::role::Role;
+use crate::diagnostic::Finding;
+use crate::text::one_line;
+
+pub const FORMAT: u32 = 1;
+pub const ATTRIBUTE: &str = "mill/status";
+const MAX_FINDINGS: usize = 4;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    pub format: u32,
+    pub boot_id: String,
+    pub time: Timestamp,
+    pub role: Option<Role>,
+    pub phase: Phase,
+    pub waiting_for: Option<String>,
+    pub reason: Option<String>,
+    pub revision: Option<String>,
+    pub digest: Option<String>,
+    /// The gravest few.
+    pub findings: Vec<Finding>,
+}
+
+impl From<&Report> for Summary {
+    fn from(report: &Report) -> Self {
+        let shortened = |finding: &Finding| Finding {
+            message: one_line(&finding.message, 400),
+            ..finding.clone()
+        };
+        let waiting = report.waiting.as_ref();
+        Self {
+            format: FORMAT,
+            boot_id: report.boot_id.clone(),
+            time: Timestamp::now(),
+            role: report.role,
+            phase: report.phase,
+            waiting_for: waiting.map(|w| one_line(&format!("{}: {}", w.what, w.cause), 400)),
+            reason: report.reason.as_deref().map(|reason| one_line(reason, 1000)),
+            revision: report.revision.clone(),
+            digest: report.digest.clone(),
+            findings: report.findings.iter().take(MAX_FINDINGS).map(shortened).collect(),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What Slurm will make of a node. This is also the format of `check --json`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Finding;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// Slurm's `NodeName`, or the host name if no line declares this host.
+    pub node: String,
+    pub slurm: Outcome,
+    /// Slurm's own text, when it drains the node.
+    pub reason: Option<String>,
+    /// False also where Slurm accepts a node on which jobs would fail.
+    pub fit: bool,
+    /// Errors first.
+    pub findings: Vec<Finding>,
+    pub suggestion: Suggestion,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Accepts,
+    Drains,
+    WillNotStart,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Suggestion {
+    /// Replaces the node's line.
+    pub slurm_conf: Option<String>,
+    /// Replaces all the lines that apply to those nodes.
+    pub gres_conf: Option<String>,
+    /// The file that holds the node's line, if slurm.conf includes it from another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub included_file: Option<String>,
+}
+
+impl Suggestion {
+    /// Where the `slurm_conf` line goes.
+    pub fn file(&self) -> &str {
+        self.included_file.as_deref().unwrap_or("slurm.conf")
+    }
+}
+
+impl Verdict {
+    /// What Slurm will do, in a few words.
+    pub fn headline(&self) -> String {
+        let node = &self.node;
+        match (self.slurm, &self.reason) {
+            (Outcome::Accepts, _) if self.fit => format!("Slurm accepts {node}"),
+            (Outcome::Accepts, _) => format!("Slurm accepts {node}, but jobs would fail on it"),
+            (Outcome::Drains, Some(reason)) => format!("Slurm drains {node}: {reason}"),
+            (Outcome::Drains, None) => format!("Slurm drains {node}"),
+            (Outcome::WillNotStart, _) => format!("Slurm will not start on {node}"),
+            (Outcome::Unknown, _) => format!("Slurm's verdict on {node} can't be predicted"),
+        }
+    }
+
+    /// One line with the cause and the fixing line.
+    pub fn summary(&self) -> String {
+        let mut summary = self.headline();
+        let cause = self.findings.iter().find(|finding| finding.is_error());
+        if let (None, Some(cause)) = (&self.reason, cause) {
+            if let (Some(file), Some(line)) = (&cause.file, cause.line) {
+                summary += &format!(": {file}:{line}");
+            }
+            summary += &format!(": {}", cause.message);
+        }
+        if let Some(line) = &self.suggestion.slurm_conf {
+            summary += &format!("; in {} use: {line}", self.suggestion.file());
+        }
+        if let Some(lines) = &self.suggestion.gres_conf {
+            summary += &format!("; in gres.conf use: {}", lines.replace('\n', " and "));
+        }
+        summary
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Accepts => "accepts",
+            Self::Drains => "drains",
+            Self::WillNotStart => "will-not-start",
+            Self::Unknown => "unknown",
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! The rules that `mill-agent` and `mill` share. It uses no network and starts no program.
+//!
+//! This crate is internal: any item may change in any release.
+
+pub mod bundle;
+pub mod cluster;
+pub mod diagnostic;
+pub mod failure;
+pub mod formats;
+pub mod lint;
+pub mod slurm;
+pub mod text;

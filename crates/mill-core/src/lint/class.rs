@@ -1,0 +1,84 @@
+//! Holds a node line against the machine that its class would order.
+
+use crate::cluster::node_class::ClassSpec;
+use crate::cluster::node_class::file::NodeClass;
+use crate::cluster::node_class::machine_type::MachineType;
+use crate::diagnostic::Remark;
+use crate::diagnostic::{Finding, Severity};
+use crate::formats::hardware::{FORMAT, Gpu, Hardware};
+use crate::slurm::advice::{self, memory};
+use crate::slurm::node::Node;
+use crate::slurm::rules::registration::{Registration, is_memory_low};
+use crate::slurm::shape::Shape;
+use crate::slurm::{Lookups, Machine};
+
+pub fn compare(node: &Node, class: &NodeClass, spec: &ClassSpec) -> Vec<Remark> {
+    let Some(flag) = class.flag("machine-type") else { return Vec::new() };
+    let label = format!("{} ({})", flag.value, class.file);
+    let Some(size) = MachineType::from_name(&flag.value) else {
+        let message =
+            format!("the name {} doesn't give a size to compare node lines with", flag.value);
+        return vec![
+            Finding::note("class-size-unknown", message).at(&class.file, flag.line).into(),
+        ];
+    };
+    // A mistake in this flag has been reported, and would make the GPUs seem missing.
+    if class.flag("accelerator").is_some() && spec.accelerator.is_none() {
+        return Vec::new();
+    }
+    let hardware = hardware(node, spec, &size);
+    let machine = Machine { hardware: &hardware, label: &label, lookups: Lookups::NONE };
+
+    let mut remarks = Registration::of(node, &machine).remarks;
+    remarks.retain(|remark| ["cpus-low", "device-missing"].contains(&remark.code.as_str()));
+    remarks.extend(advice::cpus::advise(node, &machine));
+    remarks.extend(advice::gpus::advise(node, &machine));
+    remarks.extend(about_memory(node, &size, &label));
+    remarks
+}
+
+fn hardware(node: &Node, spec: &ClassSpec, size: &MachineType) -> Hardware {
+    let threads = spec.threads_per_core.unwrap_or(u32::MAX).min(size.threads_per_core);
+    let cores =
+        (size.vcpus / size.threads_per_core).min(spec.visible_core_count.unwrap_or(u32::MAX));
+    let attached = spec.accelerator.as_ref().map(|(model, count)| (model.as_str(), *count));
+    let (model, count) = attached.or(size.gpus).unwrap_or_default();
+    let gpus: Vec<_> = (0..count.into()).map(|number| Gpu::working(number, Some(model))).collect();
+    // The name doesn't give the sockets, so the line is believed where it can be right.
+    let Shape { sockets, .. } = node.line.shape();
+    let sockets =
+        u32::try_from(sockets).ok().filter(|&n| n <= 4 && cores.is_multiple_of(n)).unwrap_or(1);
+    let controls = ["/dev/nvidiactl", "/dev/nvidia-uvm"].map(String::from);
+    Hardware {
+        format: FORMAT,
+        memory_mib: size.usable_memory_mib(),
+        cpus: cores * threads,
+        sockets,
+        cores_per_socket: cores / sockets,
+        threads_per_core: threads,
+        tmp_disk_mib: None,
+        device_files: if gpus.is_empty() { Vec::new() } else { controls.into() },
+        gpus,
+    }
+}
+
+/// The kernel's share is an estimate, so only what fails by a clear margin is an error.
+fn about_memory(node: &Node, size: &MachineType, label: &str) -> Option<Remark> {
+    let (declared, likely) = (node.line.memory_mib(), size.usable_memory_mib());
+    let (severity, code, effect) = if is_memory_low(node, likely + likely / 200) {
+        (Severity::Error, "memory-low", "Slurm will drain the node")
+    } else if is_memory_low(node, likely) {
+        (Severity::Warning, "memory-low", "Slurm may drain the node")
+    } else if declared > likely {
+        (Severity::Warning, "memory-overcommitted", "jobs may run out of memory")
+    } else {
+        return memory::unused(node, likely, label);
+    };
+    let message = format!(
+        "RealMemory is {declared} MiB, but the kernel leaves about {likely} of the {} in {label}, \
+         so {effect}; use RealMemory={}",
+        size.memory_mib,
+        memory::with_headroom(likely)
+    );
+    Some(node.line.record.blame(&["RealMemory"]).mark(Finding::new(severity, code, message)))
+}

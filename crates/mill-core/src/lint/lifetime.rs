@@ -1,0 +1,36 @@
+//! Time limits against the life of a class's VMs.
+
+use std::time::Duration;
+
+use crate::cluster::node_class::ClassSpec;
+use crate::cluster::node_class::file::NodeClass;
+use crate::cluster::node_class::instance_options::Provisioning;
+use crate::diagnostic::Remark;
+use crate::slurm::node::Node;
+use crate::text::rounded;
+
+const PREEMPTIBLE_LIFE: Duration = Duration::from_secs(24 * 3600);
+
+/// The job that wakes a node is placed before the agent runs, so only MaxTime can protect it.
+pub fn compare(node: &Node, class: &NodeClass, spec: &ClassSpec) -> Vec<Remark> {
+    let is_legacy = spec.provisioning() == Some(Provisioning::Preemptible);
+    let Some(life) = spec.max_run_duration.or(is_legacy.then_some(PREEMPTIBLE_LIFE)) else {
+        return Vec::new();
+    };
+    let partitions = node.config.partitions().iter().filter(|partition| partition.contains(node));
+    let too_long = partitions.filter_map(|partition| {
+        let allowed = match partition.time_limit("MaxTime") {
+            Some(limit) if limit <= life => return None,
+            Some(limit) => format!("for {}", rounded(limit)),
+            None => "without limit".into(),
+        };
+        let message = format!(
+            "jobs in partition {} may run {allowed}, but the VMs of {} are stopped after {}; set a MaxTime below that",
+            partition.name(),
+            class.file,
+            rounded(life)
+        );
+        Some(partition.record.blame(&["MaxTime"]).warning("max-time-exceeds-life", message))
+    });
+    too_long.collect()
+}

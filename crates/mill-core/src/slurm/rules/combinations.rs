@@ -1,0 +1,153 @@
+//! Settings that parse, and that Slurm refuses for their form or for one another.
+
+use std::collections::HashSet;
+
+use super::firm_if_known;
+use crate::diagnostic::Remark;
+use crate::slurm::Config;
+use crate::slurm::syntax::number;
+
+/// The key to blame, the test, and what to say.
+type Rule = (&'static str, fn(&Config) -> bool, &'static str);
+
+/// Checked by every Slurm program.
+pub const BY_PARSER: &[Rule] = &[
+    (
+        "SelectTypeParameters",
+        |config| resources(config).len() > 1,
+        "name one consumable resource; for cores and memory that is CR_Core_Memory",
+    ),
+    (
+        "SelectTypeParameters",
+        |config| {
+            has(config, "SelectTypeParameters", "CR_CPU")
+                && has(config, "SelectTypeParameters", "CR_ONE_TASK_PER_CORE")
+        },
+        "CR_ONE_TASK_PER_CORE can't go with CR_CPU; use CR_Core",
+    ),
+    (
+        "MaxNodeCount",
+        |config| !config.select_type().contains("cons_tres"),
+        "MaxNodeCount needs SelectType=select/cons_tres",
+    ),
+    (
+        "PreemptMode",
+        |config| {
+            preempts(config) && config.value("PreemptType").is_none_or(|t| t == "preempt/none")
+        },
+        "this PreemptMode needs a PreemptType, such as preempt/partition_prio",
+    ),
+    (
+        "PreemptType",
+        |config| !has(config, "PreemptType", "none") && !preempts(config),
+        "this PreemptType needs a PreemptMode, such as REQUEUE",
+    ),
+    (
+        "PreemptMode",
+        |config| {
+            config.value("PreemptMode").is_some_and(|mode| mode.eq_ignore_ascii_case("suspend"))
+        },
+        "PreemptMode=SUSPEND needs GANG as well",
+    ),
+    (
+        "JobContainerType",
+        |config| {
+            has(config, "JobContainerType", "tmpfs")
+                && !["Contain", "X11", "RunInJob"]
+                    .iter()
+                    .any(|flag| has(config, "PrologFlags", flag))
+        },
+        "job_container/tmpfs needs PrologFlags=Contain",
+    ),
+    (
+        "PrologFlags",
+        |config| has(config, "PrologFlags", "X11") && has(config, "ProctrackType", "linuxproc"),
+        "PrologFlags=X11 can't go with proctrack/linuxproc",
+    ),
+    (
+        "SlurmctldHost",
+        |config| {
+            let mut seen = HashSet::new();
+            !config.values("SlurmctldHost").all(|host| seen.insert(host.split('(').next()))
+        },
+        "a controller is listed twice",
+    ),
+    (
+        "SlurmctldPort",
+        |config| {
+            let mut bounds = config.value("SlurmctldPort").unwrap_or_default().split('-');
+            !bounds.all(|port| port.parse::<u32>().is_ok_and(|port| port > 0))
+        },
+        "SlurmctldPort takes a port or a range, such as 6817-6818",
+    ),
+    (
+        "FirstJobId",
+        |config| {
+            let id = |key| number::unsigned(config.value(key)?, u32::MAX.into());
+            id("FirstJobId") == Some(0)
+                || id("MaxJobId").is_some_and(|max| id("FirstJobId") > Some(max))
+        },
+        "FirstJobId must lie between 1 and MaxJobId",
+    ),
+    (
+        "AccountingStorageType",
+        |config| has(config, "AccountingStorageType", "mysql"),
+        "only slurmdbd may talk to MySQL; use accounting_storage/slurmdbd",
+    ),
+];
+
+/// Checked by the controller.
+pub const BY_DAEMONS: &[Rule] = &[
+    (
+        "SelectTypeParameters",
+        |config| {
+            let is_set = config.value("SelectTypeParameters").is_some_and(|list| !list.is_empty());
+            config.select_type().contains("cons_") && is_set && !shares_nodes(config)
+        },
+        "this SelectType needs CR_CPU, CR_Core or CR_Socket, with or without _Memory",
+    ),
+    (
+        "SelectTypeParameters",
+        |config| config.select_type().contains("linear") && shares_nodes(config),
+        "select/linear hands out whole nodes; this needs SelectType=select/cons_tres",
+    ),
+    (
+        "AccountingStorageTRES",
+        |config| {
+            has(config, "AccountingStorageTRES", "gres/")
+                && !has(config, "AccountingStorageType", "slurmdbd")
+        },
+        "accounting for a GRES needs AccountingStorageType=accounting_storage/slurmdbd",
+    ),
+];
+
+pub fn broken(config: &Config, rules: &'static [Rule]) -> impl Iterator<Item = Remark> {
+    rules.iter().filter_map(|(key, is_broken, message)| {
+        let entry = config.entry(key).filter(|_| is_broken(config))?;
+        Some(firm_if_known(entry.error("conflicting-settings", *message), config.version()))
+    })
+}
+
+fn has(config: &Config, key: &str, text: &str) -> bool {
+    config.option(key, text).is_some()
+}
+
+fn shares_nodes(config: &Config) -> bool {
+    resources(config).iter().any(|resource| resource != "cr_memory")
+}
+
+fn preempts(config: &Config) -> bool {
+    let mut modes = config.value("PreemptMode").unwrap_or_default().split(',');
+    modes.any(|mode| {
+        ["cancel", "requeue", "suspend", "on"].iter().any(|m| m.eq_ignore_ascii_case(mode))
+    })
+}
+
+/// The consumable resources that `SelectTypeParameters` names, in lower case.
+fn resources(config: &Config) -> Vec<String> {
+    let words = config.value("SelectTypeParameters").unwrap_or_default().split(',');
+    let is_resource = |word: &String| {
+        ["cr_cpu", "cr_core", "cr_socket"].contains(&word.as_str()) || word.ends_with("_memory")
+    };
+    words.map(str::to_ascii_lowercase).filter(is_resource).collect()
+}

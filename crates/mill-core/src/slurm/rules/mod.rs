@@ -1,0 +1,18 @@
+//! What Slurm does with a config: at parsing, as the daemons start, and as a node registers.
+
+pub mod cloud_gres;
+mod combinations;
+mod names;
+pub mod obsolete;
+pub mod registration;
+pub mod settings;
+pub mod startup;
+
+use super::Version;
+use crate::diagnostic::Remark;
+use crate::diagnostic::Severity;
+
+/// For rules that change between releases: an error only where it was seen to be one.
+fn firm_if_known(remark: Remark, version: Version) -> Remark {
+    if version.is_known() { remark } else { remark.with_severity(Severity::Warning) }
+}

@@ -1,0 +1,117 @@
+//! Parsed lines: a key with its value, and for record lines the keys that follow.
+
+use std::sync::Arc;
+
+use super::line::Line;
+use super::number;
+use super::pair::Pair;
+use crate::diagnostic::Finding;
+use crate::diagnostic::Remark;
+
+/// One `Key=value`, which remembers where it was written.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// In the manual's spelling. Empty for a key that only an unknown Slurm may have.
+    pub key: &'static str,
+    pub(super) line: Arc<Line>,
+    pub(super) pair: Pair,
+}
+
+impl Entry {
+    pub fn value(&self) -> &str {
+        &self.line.text[self.pair.value.clone()]
+    }
+
+    /// Key and value as the user spelled them.
+    pub fn text(&self) -> &str {
+        &self.line.text[self.pair.key.start..self.pair.end]
+    }
+
+    /// The same, fit to be written back to a file.
+    pub fn escaped(&self) -> String {
+        self.text().replace('\\', r"\\").replace('#', r"\#")
+    }
+
+    pub fn file(&self) -> &str {
+        &self.line.source.name
+    }
+
+    /// `file:line`
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.line.source.name, self.line.number)
+    }
+
+    pub fn shares_line(&self, finding: &Finding) -> bool {
+        let numbers = self.line.number..self.line.number + self.line.as_written().lines().count();
+        finding.file.as_ref() == Some(&self.line.source.name)
+            && finding.line.is_some_and(|n| numbers.contains(&n))
+    }
+
+    pub fn mark(&self, finding: Finding) -> Remark {
+        self.line.mark(self.pair.key.start..self.pair.end, finding)
+    }
+
+    pub fn error(&self, code: &str, message: impl Into<String>) -> Remark {
+        self.mark(Finding::error(code, message))
+    }
+
+    pub fn warning(&self, code: &str, message: impl Into<String>) -> Remark {
+        self.mark(Finding::warning(code, message))
+    }
+
+    pub fn note(&self, code: &str, message: impl Into<String>) -> Remark {
+        self.mark(Finding::note(code, message))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// The line's first pair, such as `NodeName=n[1-4]`.
+    pub head: Entry,
+    /// The pairs after it that Slurm can read.
+    pub own: Vec<Entry>,
+    /// What the `DEFAULT` lines before it have set.
+    pub defaults: Option<Arc<[Entry]>>,
+    /// Whether Slurm can't read some of the line, or of its defaults.
+    pub is_garbled: bool,
+}
+
+impl Record {
+    /// The last `key` on the line, else the default. Any case will do.
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        last(&self.own, key).or_else(|| self.inherited(key))
+    }
+
+    pub fn inherited(&self, key: &str) -> Option<&Entry> {
+        last(self.defaults.as_deref()?, key)
+    }
+
+    pub fn value(&self, key: &str) -> Option<&str> {
+        self.entry(key).map(Entry::value)
+    }
+
+    pub fn number(&self, key: &str, max: impl Into<u64>) -> Option<u64> {
+        number::unsigned(self.value(key)?, max.into())
+    }
+
+    /// Where to point about `keys`: the first that the line sets, else a default, else the head.
+    pub fn blame(&self, keys: &[&str]) -> &Entry {
+        let own = keys.iter().find_map(|key| last(&self.own, key));
+        own.or_else(|| keys.iter().find_map(|key| self.inherited(key))).unwrap_or(&self.head)
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.head.value().eq_ignore_ascii_case("DEFAULT")
+    }
+
+    /// The defaults that hold after this `DEFAULT` line.
+    pub fn accumulated(&self) -> Arc<[Entry]> {
+        let earlier = self.defaults.as_deref().unwrap_or_default().iter();
+        let kept = earlier.filter(|entry| last(&self.own, entry.key).is_none());
+        kept.chain(&self.own).cloned().collect()
+    }
+}
+
+fn last<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
+    entries.iter().rfind(|entry| entry.key.eq_ignore_ascii_case(key))
+}

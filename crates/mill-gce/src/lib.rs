@@ -1,0 +1,42 @@
+//! Typed clients of the metadata server and Google's APIs, with one retry policy.
+//!
+//! This crate is internal: any item may change in any release.
+
+pub mod api;
+pub mod compute;
+pub mod document;
+mod endpoints;
+mod error;
+mod guest_attributes;
+mod http;
+mod metadata;
+pub mod poll;
+mod retry;
+pub mod runtime_config;
+pub mod secrets;
+pub mod storage;
+pub mod wait;
+
+use std::path::Path;
+
+pub use api::Api;
+pub use endpoints::DEFAULTS_FILE;
+pub use error::{Error, Explain};
+pub use http::MAX_REPLY_BYTES;
+pub use metadata::Metadata;
+pub use retry::Deadline;
+
+pub struct Cloud {
+    pub metadata: Metadata,
+    pub api: Api,
+}
+
+impl Cloud {
+    /// Works out where the cloud is, from the environment, the first of `defaults_files` that
+    /// exists, and the firmware. It opens no connection.
+    pub fn locate(defaults_files: &[&Path]) -> anyhow::Result<Self> {
+        let endpoints = endpoints::Endpoints::discover(defaults_files)?;
+        let metadata = Metadata::new(endpoints.metadata)?;
+        Ok(Self { api: Api::new(endpoints.api, metadata.clone()), metadata })
+    }
+}

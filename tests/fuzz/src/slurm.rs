@@ -1,0 +1,94 @@
+use std::io;
+use std::path::Path;
+
+use mill_core::cluster::node_class::ClassSpec;
+use mill_core::cluster::node_class::file::NodeClass;
+use mill_core::diagnostic::render::render;
+use mill_core::lint;
+use mill_core::slurm::hostlist::Hostlist;
+use mill_core::slurm::{Config, Lookups, Machine, Version, assess, change, hardware_line};
+
+use crate::files;
+
+const NODE: &str = "c-node-a-1";
+const HEAD: &str = "ClusterName=c\nSlurmctldHost=h\nSelectType=select/cons_tres\n";
+const HARDWARE: &str =
+    "CPUs=4 Sockets=1 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=16041 Gres=gpu:l4:2";
+const VERSIONS: [Version; 2] = [Version::V22_05, Version::V24_11];
+
+/// slurm.conf, a file that it may include, and the output of `slurmd -C`.
+pub fn slurm_conf(input: &[u8]) {
+    let [main, included, hardware] = files(input);
+    judge(&main, &[("more.conf", &included), ("cgroup.conf", &included)], &hardware);
+}
+
+/// gres.conf, and the rest of the node's line.
+pub fn gres_conf(input: &[u8]) {
+    let [gres, node] = files(input);
+    let main = format!("{HEAD}GresTypes=gpu,cuda,mps,shard\nNodeName=c-node-a-[1-4] {node}");
+    judge(&main, &[("gres.conf", &gres)], "");
+}
+
+pub fn gclass(input: &[u8]) {
+    let [text] = files(input);
+    let class = NodeClass::parse("a.gclass", &text);
+    let (spec, errors) = ClassSpec::read(&class);
+    for error in errors.iter().chain(&class.problems) {
+        assert!(error.line.is_some_and(|line| (1..=text.lines().count()).contains(&line)));
+    }
+    assert!(!spec.labels.contains_key("cluster") && !spec.metadata.contains_key("cluster"));
+
+    let main = format!(
+        "{HEAD}GresTypes=gpu\nResumeProgram=/usr/local/sbin/slurm_resume.sh\n\
+         NodeName={NODE} State=CLOUD CPUs=4 RealMemory=15000 Gres=gpu:1\n\
+         PartitionName=p Nodes=ALL MaxTime=12:00:00\n"
+    );
+    let others = [("nodeclass/a.gclass", text.as_str())];
+    let config = Config::parse("slurm.conf", main, Version::NEWEST, &reader(&others));
+    render(&lint::lint(&config, &reader(&others), &[]));
+}
+
+/// A list, and a name to look for in it.
+pub fn hostlist(input: &[u8]) {
+    let [text, name] = files(input);
+    for list in VERSIONS.iter().filter_map(|&version| Hostlist::parse(&text, version).ok()) {
+        let first: Vec<_> = list.names().take(8).collect();
+        assert_eq!(first.len() as u64, list.len().min(8));
+        let last = list.len().checked_sub(1).and_then(|last| list.nth(last));
+        assert!(first.iter().chain(&last).all(|name| list.contains(name)));
+        // A position saturates, as the length does.
+        if let Some(position) = list.position(&name).filter(|_| list.len() < u64::MAX) {
+            assert_eq!(list.nth(position).as_ref(), Some(&name));
+        }
+    }
+    // These are compared with each other, without being expanded.
+    let main = format!("{HEAD}NodeName=\"{text}\"\nPartitionName=p Nodes=\"{name}\"\n");
+    let config = Config::parse("slurm.conf", main, Version::NEWEST, &reader(&[]));
+    render(config.daemon_problems());
+}
+
+fn judge(main: &str, others: &[(&str, &str)], hardware: &str) {
+    let hardware = hardware_line::parse(hardware).or(hardware_line::parse(HARDWARE)).unwrap();
+    let machine = Machine { hardware: &hardware, label: "it", lookups: Lookups::NONE };
+    for version in VERSIONS {
+        let config = Config::parse("slurm.conf", main.into(), version, &reader(others));
+        assert!(!change::needs_restart(&config, &config));
+        let assessment = assess(&config, NODE, &machine);
+        let verdict = &assessment.verdict;
+        assert_eq!(verdict.fit, !verdict.findings.iter().any(|finding| finding.is_error()));
+        assert!(!verdict.fit || verdict.reason.is_none());
+
+        let remarks = [assessment.remarks, lint::lint(&config, &reader(others), &[])].concat();
+        for excerpt in remarks.iter().filter_map(|remark| remark.excerpt.as_ref()) {
+            assert!(excerpt.text.get(excerpt.mark.clone()).is_some(), "{excerpt:?}");
+        }
+        render(&remarks);
+    }
+}
+
+fn reader(files: &[(&str, &str)]) -> impl Fn(&Path) -> io::Result<String> {
+    |path| {
+        let file = files.iter().find(|(name, _)| path == *name);
+        file.map(|&(_, text)| text.into()).ok_or(io::ErrorKind::NotFound.into())
+    }
+}
