@@ -12,7 +12,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::progress::Progress;
 use crate::host::sd_notify;
-use crate::readiness::{GuestChannel, Outcome, Sent, Standing, Waiter, WaiterChannel, patience};
+use crate::readiness::{
+    GuestChannel, RuntimeConfigState, Sent, SignalResult, Waiter, WaiterChannel, signal_deadline,
+};
 
 /// A quicker boot publishes no progress.
 const FIRST_PROGRESS: Duration = Duration::from_secs(1);
@@ -32,13 +34,13 @@ pub struct Announcer<'a> {
 
 impl Announcer<'_> {
     /// `waiter` arrives when the settings have been read.
-    pub async fn run(&self, vm: &Vm, waiter: oneshot::Receiver<Option<Waiter>>) -> Outcome {
+    pub async fn run(&self, vm: &Vm, waiter: oneshot::Receiver<Option<Waiter>>) -> SignalResult {
         let (guest, waiter) = tokio::join!(self.guest_attributes(), self.waiter(vm, waiter));
-        Outcome::new(guest, waiter)
+        SignalResult::new(guest, waiter)
     }
 
     /// For when the metadata couldn't be read: the server may still take a write.
-    pub async fn last_word(&self, role: Role) {
+    pub async fn report_failure_once(&self, role: Role) {
         let summary = Summary::from(&*self.progress.report());
         let deadline = Deadline::once(Duration::from_millis(400));
         GuestChannel(&self.cloud.metadata).publish_both(role.service(), &summary, deadline).await;
@@ -47,7 +49,8 @@ impl Announcer<'_> {
     async fn guest_attributes(&self) -> Sent {
         let channel = GuestChannel(&self.cloud.metadata);
         let mut withdrawn = self.service();
-        let withdrawal = channel.withdraw(withdrawn, self.is_retry(), patience(self.timeout));
+        let withdrawal =
+            channel.withdraw(withdrawn, self.is_retry(), signal_deadline(self.timeout));
         if let Some(Err(error)) = self.unless_overtaken(withdrawal).await
             && let off @ Sent::Off(_) = GuestChannel::unsent(error, withdrawn)
         {
@@ -65,7 +68,7 @@ impl Announcer<'_> {
                 self.unless_overtaken(channel.withdraw(
                     withdrawn,
                     self.is_retry(),
-                    patience(self.timeout),
+                    signal_deadline(self.timeout),
                 ))
                 .await;
             } else if news != published && Instant::now() >= due && !self.is_retry() {
@@ -82,28 +85,29 @@ impl Announcer<'_> {
                 }
             }
         }
-        if self.is_old_news(|signals| signals.guest_attribute) {
+        if self.already_sent(|signals| signals.guest_attribute) {
             return Sent::Yes;
         }
         let summary = Summary::from(&*self.progress.report());
-        channel.publish_both(self.service(), &summary, patience(self.timeout)).await
+        channel.publish_both(self.service(), &summary, signal_deadline(self.timeout)).await
     }
 
     async fn waiter(&self, vm: &Vm, waiter: oneshot::Receiver<Option<Waiter>>) -> Sent {
         let Ok(Some(waiter)) = waiter.await else { return Sent::Off(None) };
         // Under systemd nobody waits for this process to end, so another try costs nothing.
-        if waiter.standing == Standing::Unreachable && !sd_notify::is_present() {
+        if waiter.standing == RuntimeConfigState::Unreachable && !sd_notify::is_present() {
             return Sent::Off(None);
         }
         let channel = WaiterChannel::of(&self.cloud.api, vm, &waiter);
         // If this fails, so will the signal, which reports it.
-        self.unless_overtaken(channel.withdraw(self.is_retry(), patience(self.timeout))).await;
+        self.unless_overtaken(channel.withdraw(self.is_retry(), signal_deadline(self.timeout)))
+            .await;
         self.settled().await;
-        if self.is_old_news(|signals| signals.waiter) {
+        if self.already_sent(|signals| signals.waiter) {
             return Sent::Yes;
         }
         let failure = self.progress.report().reason.clone();
-        channel.publish(failure.as_deref(), patience(self.timeout)).await
+        channel.publish(failure.as_deref(), signal_deadline(self.timeout)).await
     }
 
     async fn unless_overtaken<T>(&self, withdrawal: impl Future<Output = T>) -> Option<T> {
@@ -123,7 +127,7 @@ impl Announcer<'_> {
     }
 
     /// A node that keeps failing the same way says so once, to spare the quota.
-    fn is_old_news(&self, channel: fn(Signals) -> Delivery) -> bool {
+    fn already_sent(&self, channel: fn(Signals) -> Delivery) -> bool {
         self.last_try.is_some_and(|last| {
             last.reason == self.progress.report().reason
                 && last.signals.map(channel) == Some(Delivery::Sent)

@@ -8,7 +8,7 @@ use mill_core::slurm::Config;
 use mill_gce::secrets::{self, Secret};
 
 use super::context::Boot;
-use crate::config::install::FOLDER;
+use crate::config::install::SLURM_DIR;
 use crate::host::accounts::Owner;
 use crate::host::systemd::Job;
 
@@ -38,9 +38,9 @@ pub async fn install(boot: &Boot<'_>, config: &Config) -> Result<()> {
 
 fn require_slurm_key(boot: &Boot<'_>) -> Result<()> {
     ensure!(
-        LOCAL_KEYS.iter().any(|key| boot.root.path(FOLDER).join(key).exists()),
+        LOCAL_KEYS.iter().any(|key| boot.root.path(SLURM_DIR).join(key).exists()),
         Failure::BadConfig(format!(
-            "slurm.conf uses auth/slurm, and {FOLDER} has no slurm.key or slurm.jwks"
+            "slurm.conf uses auth/slurm, and {SLURM_DIR} has no slurm.key or slurm.jwks"
         ))
     );
     Ok(())

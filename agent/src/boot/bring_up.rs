@@ -12,12 +12,12 @@ use super::context::Boot;
 use super::progress::Progress;
 use super::{Options, host_key, machine, roles, software};
 use crate::config::busy_nodes::busy_nodes;
-use crate::config::install::{self, Ticket};
+use crate::config::install::{self, Installer};
 use crate::readiness::Waiter;
 use crate::settings;
 
 /// A boot that knows its VM, and not yet its settings.
-pub struct Start<'a> {
+pub struct EarlyBoot<'a> {
     pub options: &'a Options,
     pub cloud: Option<&'a Cloud>,
     pub progress: &'a Progress,
@@ -27,10 +27,10 @@ pub struct Start<'a> {
     pub is_rerun: bool,
 }
 
-impl Start<'_> {
+impl EarlyBoot<'_> {
     pub async fn run(
         self,
-        ticket: Result<Ticket>,
+        installer: Result<Installer>,
         waiter_found: oneshot::Sender<Option<Waiter>>,
     ) -> Result<()> {
         let Self { options, cloud, progress, vm, .. } = self;
@@ -38,7 +38,7 @@ impl Start<'_> {
         // The runtime config may yet change the role, but it is slow and seldom does.
         let expects_config = vm.cluster().is_ok() && settings::likely_role(vm) != Role::Filer;
         let (early, late) =
-            if expects_config { (Some(ticket), None) } else { (None, Some(ticket)) };
+            if expects_config { (Some(installer), None) } else { (None, Some(installer)) };
         let (settings, installed, systemd) = tokio::join!(
             progress.step("settings", self.read_settings(waiter_found)),
             self.install_config(early),
@@ -78,15 +78,15 @@ impl Start<'_> {
     }
 
     /// Says whether the config changed.
-    async fn install_config(&self, ticket: Option<Result<Ticket>>) -> Result<bool> {
-        let (Some(ticket), root) = (ticket, &self.options.root) else { return Ok(false) };
+    async fn install_config(&self, installer: Option<Result<Installer>>) -> Result<bool> {
+        let (Some(installer), root) = (installer, &self.options.root) else { return Ok(false) };
         let install = async {
             let may_have_jobs = self.is_rerun && settings::likely_role(self.vm) == Role::Control;
             // A controller that doesn't answer is running none.
             let busy =
                 if may_have_jobs { busy_nodes().await.unwrap_or_default() } else { Vec::new() };
             let installed =
-                ticket?.keeping(busy).install(self.cloud, self.vm, root, self.deadline).await?;
+                installer?.keeping(busy).install(self.cloud, self.vm, root, self.deadline).await?;
             let detail = installed.to_string();
             Ok((installed, detail))
         };

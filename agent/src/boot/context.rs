@@ -10,11 +10,11 @@ use mill_core::slurm::{Config, Version};
 use mill_gce::{Cloud, Deadline};
 
 use super::Options;
-use super::progress::{Look, Progress};
+use super::progress::{Check, Progress};
 use crate::config::slurm_config;
 use crate::host::systemd::Systemd;
 use crate::host::{Root, disk, kernel};
-use crate::probe::predict::{self, Measured};
+use crate::probe::predict::{self, ProbedMachine};
 
 const DEFAULT_JOIN_TIMEOUT: Duration = Duration::from_secs(600);
 /// For a retry, or a VM that was slow to start.
@@ -46,7 +46,7 @@ impl Boot<'_> {
         }
     }
 
-    pub fn measure(&self) -> Result<Measured> {
+    pub fn measure(&self) -> Result<ProbedMachine> {
         predict::measure(self.options.hardware.as_deref())
     }
 
@@ -56,8 +56,9 @@ impl Boot<'_> {
         } else {
             format!("no disk is attached with the device name `{device_name}`")
         };
-        let look =
-            async || Ok(disk::find(device_name).map_or(Look::NotYet(cause.clone()), Look::Found));
+        let look = async || {
+            Ok(disk::find(device_name).map_or(Check::Pending(cause.clone()), Check::Ready))
+        };
         self.progress.wait_for(what, self.join_deadline(None), look).await
     }
 

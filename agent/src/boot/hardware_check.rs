@@ -8,7 +8,7 @@ use mill_core::formats::verdict::Verdict;
 use mill_core::slurm::Config;
 
 use super::context::Boot;
-use super::progress::Look;
+use super::progress::Check;
 
 pub struct Fitness {
     pub verdict: Verdict,
@@ -24,7 +24,8 @@ pub async fn judge(boot: &Boot<'_>, config: &Config, deadline: Instant) -> Resul
         if gpu_shortfall(&machine.hardware, declared).is_some() {
             let look = async || {
                 machine = boot.measure()?;
-                Ok(gpu_shortfall(&machine.hardware, declared).map_or(Look::Found(()), Look::NotYet))
+                Ok(gpu_shortfall(&machine.hardware, declared)
+                    .map_or(Check::Ready(()), Check::Pending))
             };
             // At the deadline the verdict says what is missing, and gives the fix.
             let _ = boot.progress.wait_for("the GPUs", deadline, look).await;

@@ -8,7 +8,7 @@ use mill_gce::secrets::{self, Secret};
 
 use super::context::Boot;
 use crate::host::command::Command;
-use crate::host::systemd::{Job, UNIT_HEADER};
+use crate::host::systemd::{GENERATED_HEADER, Job};
 
 /// In `/run`, so that sshd starts without them after a reboot. The image's sshd includes `*.conf`.
 const KEY: &str = "/run/mill-agent/ssh/host_key";
@@ -49,10 +49,10 @@ async fn use_key(boot: &Boot<'_>, Secret(key): Secret) -> Result<()> {
 
     root.write(KNOWN_HOSTS, &format!("{}-* {public}\n", boot.settings.cluster))?;
     let client =
-        format!("{UNIT_HEADER}GlobalKnownHostsFile /etc/ssh/ssh_known_hosts {KNOWN_HOSTS}\n");
+        format!("{GENERATED_HEADER}GlobalKnownHostsFile /etc/ssh/ssh_known_hosts {KNOWN_HOSTS}\n");
     root.write(CLIENT_CONFIG, &client)?;
     let change = root.write_secret(KEY, key.as_bytes(), None)?;
-    root.write(SERVER_CONFIG, &format!("{UNIT_HEADER}HostKey {KEY}\n"))?;
+    root.write(SERVER_CONFIG, &format!("{GENERATED_HEADER}HostKey {KEY}\n"))?;
     match &boot.systemd {
         Some(systemd) if change.happened() => systemd.run(Job::TryReload, "ssh.service").await,
         _ => Ok(()),

@@ -8,7 +8,7 @@ use mill_gce::Cloud;
 
 use super::context::Boot;
 use super::progress::Progress;
-use crate::host::systemd::{Job, Systemd, UNIT_HEADER};
+use crate::host::systemd::{GENERATED_HEADER, Job, Systemd};
 use crate::host::{Root, automount, hostname};
 
 const TIME_CONFIG: &str = "/run/systemd/timesyncd.conf.d/mill.conf";
@@ -27,7 +27,7 @@ pub async fn prepare(
         hostname::set(&vm.name)?;
         // A VM with no public address reaches no other time server.
         let server = cloud.metadata.host();
-        let config = format!("{UNIT_HEADER}[Time]\nNTP=\nNTP={server}\nFallbackNTP=\n");
+        let config = format!("{GENERATED_HEADER}[Time]\nNTP=\nNTP={server}\nFallbackNTP=\n");
         if root.write(TIME_CONFIG, &config)?.happened()
             && let Err(error) = systemd.queue(Job::Restart, "systemd-timesyncd.service").await
         {

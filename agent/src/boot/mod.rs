@@ -25,7 +25,7 @@ use mill_core::slurm::Version;
 use mill_gce::{Cloud, Deadline};
 use tokio::sync::oneshot;
 
-use crate::config::install::Ticket;
+use crate::config::install::Installer;
 use crate::host::{Root, accounts, hostname, lock};
 use crate::settings::{self, cloud};
 use crate::status::report_file;
@@ -86,7 +86,7 @@ async fn boot(
     let last_try = previous.as_ref().filter(|p| options.root.is_live() && p.phase == Phase::Failed);
     let announcer =
         cloud.map(|cloud| Announcer { cloud, progress, timeout: options.timeout, last_try });
-    let (ticket, deadline) = (Ticket::take(&options.root), Deadline::after(options.timeout));
+    let (installer, deadline) = (Installer::take(&options.root), Deadline::after(options.timeout));
 
     let vm = match progress.step("metadata", read_metadata(options, cloud, deadline)).await {
         Ok(vm) => vm,
@@ -96,7 +96,7 @@ async fn boot(
             let role =
                 previous.as_ref().and_then(|p| p.role).or_else(|| Some(Role::guess(&named()?)));
             if let Some((announcer, role)) = announcer.zip(role) {
-                announcer.last_word(role).await;
+                announcer.report_failure_once(role).await;
             }
             return outcome;
         }
@@ -109,9 +109,9 @@ async fn boot(
 
     let (waiter_found, waiter) = oneshot::channel();
     let is_rerun = options.root.is_live() && previous.is_some();
-    let start = bring_up::Start { options, cloud, progress, vm: &vm, deadline, is_rerun };
+    let start = bring_up::EarlyBoot { options, cloud, progress, vm: &vm, deadline, is_rerun };
     let (outcome, signalled) = tokio::join!(
-        async { progress.settle(Box::pin(start.run(ticket, waiter_found)).await) },
+        async { progress.settle(Box::pin(start.run(installer, waiter_found)).await) },
         async { Some(Box::pin(announcer?.run(&vm, waiter)).await) },
     );
     let Some(signalled) = signalled else { return outcome };

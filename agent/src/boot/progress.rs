@@ -29,10 +29,10 @@ pub struct Progress {
 }
 
 /// One look at something that the boot waits for.
-pub enum Look<T> {
-    Found(T),
+pub enum Check<T> {
+    Ready(T),
     /// Why not, and if possible what to do about it.
-    NotYet(String),
+    Pending(String),
 }
 
 impl Progress {
@@ -124,13 +124,13 @@ impl Progress {
         &self,
         what: &str,
         deadline: Instant,
-        mut look: impl AsyncFnMut() -> Result<Look<T>>,
+        mut look: impl AsyncFnMut() -> Result<Check<T>>,
     ) -> Result<T> {
         let started = Instant::now();
         let found = loop {
             let cause = match look().await? {
-                Look::Found(found) => break found,
-                Look::NotYet(cause) => cause,
+                Check::Ready(found) => break found,
+                Check::Pending(cause) => cause,
             };
             let left = deadline.saturating_duration_since(Instant::now());
             if left.is_zero() {

@@ -15,7 +15,7 @@ use crate::host::command::Command;
 use crate::host::disk::ext4::{PRIMARY_OFFSET, Superblock};
 use crate::host::disk::{self, LocalMount};
 use crate::host::software_environment::{self, SYSTEM, USER};
-use crate::host::systemd::UNIT_HEADER;
+use crate::host::systemd::GENERATED_HEADER;
 
 const DEVICE_NAME: &str = "cns";
 const LABEL: &str = "BURRMILL_CNS";
@@ -51,8 +51,8 @@ async fn set_up(boot: &Boot<'_>) -> Result<((), String)> {
         systemd.set_environment(&pairs).await?;
     }
     let folders = library_folders(root)?;
-    let was_empty = root.read(LOADER_CONFIG)?.is_none_or(|old| old == UNIT_HEADER);
-    root.write(LOADER_CONFIG, &format!("{UNIT_HEADER}{folders}"))?;
+    let was_empty = root.read(LOADER_CONFIG)?.is_none_or(|old| old == GENERATED_HEADER);
+    root.write(LOADER_CONFIG, &format!("{GENERATED_HEADER}{folders}"))?;
     // Even if the folders are the same, the disk may not be.
     if !(folders.is_empty() && was_empty) {
         refresh_loader(root).await?;
@@ -87,7 +87,7 @@ fn write_profile(boot: &Boot<'_>) -> Result<()> {
     boot.progress.add_findings(system_findings.into_iter().chain(user_findings));
     let all = system.iter().filter(|assignment| !user.contains(assignment)).chain(&user);
     let lines: String = all.map(|assignment| assignment.to_shell()).collect();
-    boot.root.write(PROFILE, &format!("{UNIT_HEADER}{lines}")).map(drop)
+    boot.root.write(PROFILE, &format!("{GENERATED_HEADER}{lines}")).map(drop)
 }
 
 /// One a line. They are copied, not included, so that the old Slurm's can be left out.

@@ -13,7 +13,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
 
-use crate::config::install::FOLDER;
+use crate::config::install::SLURM_DIR;
 use crate::host::Root;
 use crate::host::command::Command;
 use crate::probe;
@@ -36,7 +36,7 @@ pub async fn write(root: &Root, file: &Path) -> Result<Vec<String>> {
         parts.push(("journal.txt".into(), journal().await.map(|text| redact(&text))));
     }
     let mut left_out = String::new();
-    config_files(&root.path(FOLDER), Path::new(""), &mut parts, &mut left_out);
+    config_files(&root.path(SLURM_DIR), Path::new(""), &mut parts, &mut left_out);
     parts.push(("left-out.txt".into(), Ok(left_out)));
 
     let (mut tar, mut names) =
@@ -93,7 +93,7 @@ fn config_files(
                 fs::read(top.join(&path)).map(|bytes| redact(&String::from_utf8_lossy(&bytes)));
             parts.push((format!("slurm/{}", path.display()), text.map_err(Into::into)));
         } else {
-            *left_out += &format!("{FOLDER}/{} ({} bytes)\n", path.display(), about.len());
+            *left_out += &format!("{SLURM_DIR}/{} ({} bytes)\n", path.display(), about.len());
         }
     }
 }

@@ -13,7 +13,7 @@ use super::output::Output;
 use super::shared::RootArg;
 use crate::status;
 use crate::status::watch_file;
-use crate::status::watch_state::Outlook;
+use crate::status::watch_state::WatchState;
 
 const MAX_FINDINGS: usize = 3;
 
@@ -33,10 +33,10 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn lines(report: &Report, outlook: &Outlook) -> Vec<String> {
-    let mut lines = vec![verdict(report, outlook)];
+fn lines(report: &Report, watch_state: &WatchState) -> Vec<String> {
+    let mut lines = vec![verdict(report, watch_state)];
     for mount in &report.mounts {
-        let is_down = outlook.servers_up.get(mount.server()) == Some(&false);
+        let is_down = watch_state.servers_up.get(mount.server()) == Some(&false);
         let state = if is_down { ", which is down; using the folder waits for it" } else { "" };
         lines.push(format!(
             "  {} is shared by all machines, from {}{state}.",
@@ -46,7 +46,7 @@ fn lines(report: &Report, outlook: &Outlook) -> Vec<String> {
     }
     if report.role == Some(Role::Login)
         && report.phase == Phase::Ready
-        && outlook.controller_is_up != Some(false)
+        && watch_state.controller_is_up != Some(false)
     {
         lines.push(
             "  A first job waits a minute or two while its nodes are created (CF in squeue)."
@@ -62,7 +62,7 @@ fn lines(report: &Report, outlook: &Outlook) -> Vec<String> {
     lines
 }
 
-fn verdict(report: &Report, outlook: &Outlook) -> String {
+fn verdict(report: &Report, watch_state: &WatchState) -> String {
     let cluster =
         report.cluster.as_ref().map_or("The cluster".into(), |name| format!("Cluster {name}"));
     let headline = one_line(&report.headline(), 300);
@@ -76,11 +76,11 @@ fn verdict(report: &Report, outlook: &Outlook) -> String {
                 "{cluster} is not ready on this machine: {headline}\n  See `mill-agent status`."
             )
         }
-        (Phase::Ready, Some(Role::Login)) => match outlook.controller_is_up {
+        (Phase::Ready, Some(Role::Login)) => match watch_state.controller_is_up {
             Some(false) => {
                 format!("{cluster} takes no jobs now: its controller is off, or doesn't answer.")
             }
-            _ if outlook.servers_up.values().any(|&is_up| !is_up) => {
+            _ if watch_state.servers_up.values().any(|&is_up| !is_up) => {
                 format!("{cluster} is not ready: a file server is down.")
             }
             Some(true) => format!("{cluster} is ready."),

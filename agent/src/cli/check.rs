@@ -38,9 +38,9 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     Ok(if assessment.verdict.fit { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn text(Assessment { verdict, remarks }: &Assessment, version: Version) -> String {
+fn text(Assessment { verdict, diagnostics }: &Assessment, version: Version) -> String {
     let mut text = format!("{}\n(by the rules of Slurm {version})\n\n", verdict.headline());
-    text += &render::render(remarks);
+    text += &render::render(diagnostics);
     let Suggestion { slurm_conf, gres_conf, .. } = &verdict.suggestion;
     if let Some(line) = slurm_conf {
         text +=

@@ -43,7 +43,7 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     match command {
         Command::Pack { dir, revision, no_lint, with_secrets, target } => {
             let tree = bundle::read_folder(&dir)?;
-            mind_secrets(&tree, with_secrets)?;
+            refuse_secrets(&tree, with_secrets)?;
             if !no_lint {
                 lint::before_packing(&dir, &target)?;
             }
@@ -58,7 +58,7 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn mind_secrets(tree: &bundle::Tree, are_wanted: bool) -> Result<()> {
+fn refuse_secrets(tree: &bundle::Tree, are_wanted: bool) -> Result<()> {
     for file in tree.secret_files() {
         let risk =
             format!("{} is secret, and any user of a VM can read the bundle", file.display());

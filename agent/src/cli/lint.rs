@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use mill_core::diagnostic::Remark;
+use mill_core::diagnostic::Diagnostic;
 use mill_core::diagnostic::Severity;
 use mill_core::diagnostic::render;
 use mill_core::failure::Failure;
@@ -35,7 +35,7 @@ struct Report {
     slurm_version: String,
     /// Whether no finding is an error.
     ok: bool,
-    findings: Vec<Remark>,
+    findings: Vec<Diagnostic>,
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
@@ -58,7 +58,7 @@ impl Report {
     fn of(dir: &Path, target: &Target) -> Result<Self> {
         let version = slurm_config::target_version(target.slurm_version);
         let findings = lint::lint(dir, version)?;
-        let ok = !findings.iter().any(|remark| remark.is_error());
+        let ok = !findings.iter().any(|diagnostic| diagnostic.is_error());
         Ok(Self { slurm_version: version.to_string(), ok, findings })
     }
 
@@ -78,7 +78,7 @@ impl Report {
     }
 
     fn into_result(self) -> Result<()> {
-        let Some(first) = self.findings.iter().find(|remark| remark.is_error()) else {
+        let Some(first) = self.findings.iter().find(|diagnostic| diagnostic.is_error()) else {
             return Ok(());
         };
         let message = format!(

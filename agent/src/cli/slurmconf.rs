@@ -5,7 +5,7 @@ use mill_gce::Deadline;
 
 use super::output::Output;
 use super::shared::{CloudTimeout, RootArg, block_on};
-use crate::config::install::Ticket;
+use crate::config::install::Installer;
 use crate::config::refresh;
 use crate::host::sd_notify;
 use crate::settings::cloud;
@@ -22,7 +22,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let root = args.root.get();
     let cloud = cloud::locate(&root)?;
     let deadline = Deadline::after(args.cloud.timeout);
-    let installed = block_on(refresh::refresh(Ticket::take(&root)?, &cloud, &root, deadline))??;
+    let installed = block_on(refresh::refresh(Installer::take(&root)?, &cloud, &root, deadline))??;
     sd_notify::show_status(&installed.to_string());
     output.report(&installed, || format!("{installed}\n"))?;
     Ok(ExitCode::SUCCESS)

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::output::Output;
 use super::shared::block_on;
 use super::view;
-use crate::power::smoke::{self, Row};
+use crate::power::smoke::{self, ClassReport};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,10 +27,10 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     output.report(&json!({"classes": rows}), || {
         view::table("", [head].into_iter().chain(rows.iter().map(cells)))
     })?;
-    Ok(ExitCode::from(u8::from(!rows.iter().all(Row::is_fine))))
+    Ok(ExitCode::from(u8::from(!rows.iter().all(ClassReport::is_fine))))
 }
 
-fn cells(row: &Row) -> [String; 4] {
+fn cells(row: &ClassReport) -> [String; 4] {
     let ready =
         row.ready_after_s.map_or("-".into(), |seconds| rounded(Duration::from_secs_f64(seconds)));
     [row.class.clone(), ready, row.verdict.words().into(), row.fix.clone().unwrap_or_default()]

@@ -11,7 +11,7 @@ use mill_core::formats::report::Phase;
 use mill_core::slurm::Version;
 use mill_core::slurm::hostlist::Hostlist;
 use mill_core::text::{is_name, one_line};
-use mill_gce::wait::{self, Sighting};
+use mill_gce::wait::{self, VmStatus};
 use serde_json::json;
 
 use super::output::{Output, write_raw};
@@ -48,7 +48,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let cloud = cloud::locate(&Root::system())?;
     let is_live = stderr().is_terminal() && !output.json && names.len() <= MAX_LIVE_LINES;
     let lines = if is_live { live_lines(&names)? } else { Vec::new() };
-    let show = |index: usize, seen: &Sighting| match lines.get(index) {
+    let show = |index: usize, seen: &VmStatus| match lines.get(index) {
         Some(line) if seen.phase == Some(Phase::Ready) => line.finish_with_message(seen.line()),
         Some(line) => line.set_message(seen.line()),
         None if output.json => tracing::info!("{}", seen.line()),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use mill_core::bundle::{Bundle, LOCAL_KEYS, Node, REVISION_FILE};
+use mill_core::bundle::{Bundle, Entry, LOCAL_KEYS, REVISION_FILE};
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 
 /// Beyond this many entries, one flush of the file system is quicker than one for each.
@@ -39,11 +39,11 @@ pub fn write_folder(bundle: &Bundle, folder: &Path) -> Result<()> {
     synced.with_context(|| format!("cannot sync {}", folder.display()))
 }
 
-fn write_node(dir: &Dir, path: &Path, node: &Node) -> io::Result<Option<cap_std::fs::File>> {
+fn write_node(dir: &Dir, path: &Path, node: &Entry) -> io::Result<Option<cap_std::fs::File>> {
     match node {
-        Node::Folder => dir.create_dir(path).and_then(|()| dir.open(path)).map(Some),
-        Node::Link(target) => dir.symlink(target, path).map(|()| None),
-        Node::File { mode, contents } => {
+        Entry::Folder => dir.create_dir(path).and_then(|()| dir.open(path)).map(Some),
+        Entry::Link(target) => dir.symlink(target, path).map(|()| None),
+        Entry::File { mode, contents } => {
             let mut file =
                 dir.open_with(path, OpenOptions::new().write(true).create_new(true).mode(*mode))?;
             file.write_all(contents).map(|()| Some(file))
@@ -51,8 +51,8 @@ fn write_node(dir: &Dir, path: &Path, node: &Node) -> io::Result<Option<cap_std:
     }
 }
 
-fn revision_file(bundle: &Bundle) -> Node {
-    Node::File { mode: 0o644, contents: format!("{}\n", bundle.revision).into_bytes() }
+fn revision_file(bundle: &Bundle) -> Entry {
+    Entry::File { mode: 0o644, contents: format!("{}\n", bundle.revision).into_bytes() }
 }
 
 /// Whether `folder` holds just what unpacking would put there, local keys aside.
@@ -66,12 +66,12 @@ pub fn is_unpacked_at(bundle: &Bundle, folder: &Path) -> bool {
             entries.all(|entry| entry.is_ok_and(|entry| belongs(&below.join(entry.file_name()))))
         })
     };
-    let matches = |path: &Path, node: &Node| {
+    let matches = |path: &Path, node: &Entry| {
         let full = folder.join(path);
         fs::symlink_metadata(&full).is_ok_and(|about| match node {
-            Node::Folder => about.is_dir() && has_no_extras(path),
-            Node::Link(target) => fs::read_link(&full).is_ok_and(|found| found == *target),
-            Node::File { mode, contents } => {
+            Entry::Folder => about.is_dir() && has_no_extras(path),
+            Entry::Link(target) => fs::read_link(&full).is_ok_and(|found| found == *target),
+            Entry::File { mode, contents } => {
                 about.is_file()
                     && about.mode() & 0o7777 == *mode
                     && about.len() == contents.len() as u64
@@ -98,9 +98,9 @@ mod tests {
             links in prop::collection::btree_map("[ab](/[ab])?", "((a|b|\\.\\.|\\.)/){0,3}(a|b|\\.\\.)", 1..4)
         ) {
             let mut builder = Builder::default();
-            let conf = Node::File { mode: 0o644, contents: b"ClusterName=a\n".into() };
+            let conf = Entry::File { mode: 0o644, contents: b"ClusterName=a\n".into() };
             builder.add(Path::new("slurm.conf"), conf).unwrap();
-            let mut nodes = links.iter().map(|(path, target)| (Path::new(path), Node::Link(target.into())));
+            let mut nodes = links.iter().map(|(path, target)| (Path::new(path), Entry::Link(target.into())));
             let added = nodes.try_for_each(|(path, node)| builder.add(path, node));
             if let Ok(tree) = added.and_then(|()| builder.finish()) {
                 let scratch = tempfile::tempdir().unwrap();

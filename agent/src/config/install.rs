@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use mill_core::bundle::Edition;
+use mill_core::bundle::ConfigVersion;
 use mill_core::bundle::{self, Bundle, LOCAL_KEYS, Published, REVISION_FILE};
 use mill_core::cluster::vm::Vm;
 use mill_core::failure::Failure;
@@ -20,10 +20,10 @@ use crate::host::accounts::Owner;
 use crate::host::swap::{self, Staging};
 use crate::host::{Root, lock};
 
-pub const FOLDER: &str = "/etc/slurm";
+pub const SLURM_DIR: &str = "/etc/slurm";
 pub const BACKUP: &str = "/etc/slurm.bak";
 const STAGING: &str = "/etc/.slurm.new";
-pub const LOCK_PATIENCE: Duration = Duration::from_secs(90);
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(90);
 
 #[derive(Debug, serde::Serialize)]
 pub struct Installed {
@@ -51,14 +51,14 @@ impl std::fmt::Display for Installed {
 ///
 /// Each install leaves a new mark in the lock file. A run that finds another mark than it saw at
 /// first may hold an older bundle than the installed one, so it reads the metadata again.
-pub struct Ticket {
+pub struct Installer {
     lock: File,
     mark: [u8; 8],
     busy_nodes: Vec<String>,
-    only: Option<Edition>,
+    only: Option<ConfigVersion>,
 }
 
-impl Ticket {
+impl Installer {
     pub fn take(root: &Root) -> Result<Self> {
         let lock = lock::open(root, "install")?;
         Ok(Self { mark: read_mark(&lock), lock, busy_nodes: Vec::new(), only: None })
@@ -70,7 +70,7 @@ impl Ticket {
     }
 
     /// Refuses any other config, such as one that was published since this one was chosen.
-    pub fn only(self, only: Option<Edition>) -> Self {
+    pub fn only(self, only: Option<ConfigVersion>) -> Self {
         Self { only, ..self }
     }
 
@@ -82,7 +82,7 @@ impl Ticket {
         deadline: Deadline,
     ) -> Result<Installed> {
         let mut bundle = fetch(cloud, vm, deadline).await?;
-        lock::take(&self.lock, "installing the config", LOCK_PATIENCE).await?;
+        lock::take(&self.lock, "installing the config", LOCK_TIMEOUT).await?;
         if let Some(cloud) = cloud.filter(|_| read_mark(&self.lock) != self.mark) {
             let deadline = Deadline::after(deadline.remaining().max(Duration::from_secs(5)));
             bundle = fetch(Some(cloud), &cloud.metadata.vm(deadline).await?, deadline).await?;
@@ -132,7 +132,7 @@ pub async fn fetch(cloud: Option<&Cloud>, vm: &Vm, deadline: Deadline) -> Result
 }
 
 fn put_in_place(bundle: &Bundle, root: &Root, busy_nodes: &[String]) -> Result<Installed> {
-    let target = root.path(FOLDER);
+    let target = root.path(SLURM_DIR);
     let changed = !folder::is_unpacked_at(bundle, &target);
     if changed {
         rollback::refuse_if_rolled_back(bundle, root)?;
@@ -143,7 +143,7 @@ fn put_in_place(bundle: &Bundle, root: &Root, busy_nodes: &[String]) -> Result<I
         for file in bundle.tree.private_files().filter(|_| root.is_live()) {
             Owner::named("slurm")?.take(&staging.path().join(file))?;
         }
-        vet::replacement(staging.path(), &target, root.is_live())?;
+        vet::reject_if_worse(staging.path(), &target, root.is_live())?;
         require_nodes(staging.path(), busy_nodes)?;
         staging.swap_in(&target, &root.path(BACKUP))?;
     } else if let Err(error) = swap::remove(&root.path(STAGING)) {
@@ -179,5 +179,5 @@ pub fn keep_local_keys(bundle: &Bundle, installed: &Path, staged: &Path) -> Resu
 
 /// The revision of the installed config, if the agent installed one.
 pub fn installed_revision(root: &Root) -> Option<String> {
-    root.read(&format!("{FOLDER}/{REVISION_FILE}")).ok()?.map(|text| one_line(&text, 200))
+    root.read(&format!("{SLURM_DIR}/{REVISION_FILE}")).ok()?.map(|text| one_line(&text, 200))
 }

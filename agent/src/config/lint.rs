@@ -4,14 +4,14 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use mill_core::diagnostic::Remark;
+use mill_core::diagnostic::Diagnostic;
 use mill_core::failure::Failure;
 use mill_core::slurm::Version;
 
 use super::slurm_config;
 
 /// Errors come first. Each remark derefs to its finding.
-pub fn lint(dir: &Path, version: Version) -> Result<Vec<Remark>> {
+pub fn lint(dir: &Path, version: Version) -> Result<Vec<Diagnostic>> {
     let config = slurm_config::load(&dir.join("slurm.conf"), version)
         .map_err(|error| Failure::BadConfig(format!("{error:#}")))?;
     Ok(mill_core::lint::lint(&config, &slurm_config::files_in(dir), &classes_in(dir)))

@@ -3,18 +3,18 @@
 use anyhow::Result;
 use mill_gce::{Cloud, Deadline};
 
-use super::install::{Installed, Ticket};
+use super::install::{Installed, Installer};
 use crate::host::Root;
 use crate::status::report_file;
 
 pub async fn refresh(
-    ticket: Ticket,
+    installer: Installer,
     cloud: &Cloud,
     root: &Root,
     deadline: Deadline,
 ) -> Result<Installed> {
     let vm = cloud.metadata.vm(deadline).await?;
-    let installed = ticket.install(Some(cloud), &vm, root, deadline).await?;
+    let installed = installer.install(Some(cloud), &vm, root, deadline).await?;
     note_in_report(root, &installed.revision, Some(&installed.digest));
     Ok(installed)
 }

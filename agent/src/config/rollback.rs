@@ -2,11 +2,11 @@
 
 use anyhow::{Result, bail, ensure};
 use mill_core::bundle::Bundle;
-use mill_core::bundle::Edition;
+use mill_core::bundle::ConfigVersion;
 use mill_core::failure::Failure;
 use serde::{Deserialize, Serialize};
 
-use super::install::{BACKUP, FOLDER, LOCK_PATIENCE};
+use super::install::{BACKUP, LOCK_TIMEOUT, SLURM_DIR};
 use crate::host::{Root, lock, swap};
 
 /// slurmctld's unit refreshes the config at each start, and would undo a rollback without this.
@@ -15,19 +15,19 @@ const REFUSED: &str = "/var/lib/mill-agent/refused-config.json";
 #[derive(Serialize, Deserialize)]
 struct Refused {
     format: u32,
-    edition: Edition,
+    edition: ConfigVersion,
     why: String,
 }
 
-pub async fn roll_back(root: &Root, edition: Edition, why: String) -> Result<()> {
+pub async fn roll_back(root: &Root, edition: ConfigVersion, why: String) -> Result<()> {
     let file = lock::open(root, "install")?;
-    lock::take(&file, "installing the config", LOCK_PATIENCE).await?;
+    lock::take(&file, "installing the config", LOCK_TIMEOUT).await?;
     ensure!(
         root.path(BACKUP).join("slurm.conf").exists(),
         "there is no previous config in {BACKUP}"
     );
     root.write(REFUSED, &serde_json::to_string(&Refused { format: 1, edition, why })?)?;
-    swap::trade(&root.path(BACKUP), &root.path(FOLDER))
+    swap::exchange(&root.path(BACKUP), &root.path(SLURM_DIR))
 }
 
 pub fn refuse_if_rolled_back(bundle: &Bundle, root: &Root) -> Result<()> {

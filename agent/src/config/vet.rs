@@ -4,16 +4,16 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use mill_core::diagnostic::Remark;
+use mill_core::diagnostic::Diagnostic;
 use mill_core::failure::Failure;
 use mill_core::slurm::{CONFIG_DIR, Config, Version};
 
 use super::slurm_config;
-use crate::slurmctl::slurm_install::{self, Opinion};
+use crate::slurmctl::slurm_install::{self, ParseResult};
 
 /// Fails with [`Failure::BadConfig`] if the folder `staged` must not take the place of `installed`.
 /// With `ask_slurm`, an installed Slurm decides whether slurm.conf parses.
-pub fn replacement(staged: &Path, installed: &Path, ask_slurm: bool) -> Result<()> {
+pub fn reject_if_worse(staged: &Path, installed: &Path, ask_slurm: bool) -> Result<()> {
     if !installed.join("slurm.conf").exists() {
         return Ok(());
     }
@@ -24,9 +24,11 @@ pub fn replacement(staged: &Path, installed: &Path, ask_slurm: bool) -> Result<(
         None => vec![Version::NEWEST, Version::V22_05],
     };
     for version in versions {
-        let Some((harm, cause)) = fault(staged, version, ask_slurm) else { break };
+        let Some((breakage, cause)) = first_error(staged, version, ask_slurm) else { break };
         // Nothing is lost in replacing a config that is as broken.
-        if fault(installed, version, ask_slurm).is_none_or(|(known_harm, _)| known_harm < harm) {
+        if first_error(installed, version, ask_slurm)
+            .is_none_or(|(known_harm, _)| known_harm < breakage)
+        {
             let message =
                 format!("Slurm would refuse the new config, so the current one stays: {cause}");
             return Err(Failure::BadConfig(message).into());
@@ -36,35 +38,35 @@ pub fn replacement(staged: &Path, installed: &Path, ask_slurm: bool) -> Result<(
 }
 
 #[derive(PartialEq, PartialOrd)]
-enum Harm {
+enum Breakage {
     WontStart,
     WontParse,
 }
 
 /// The first reason why Slurm wouldn't run on the config in `dir`.
-fn fault(dir: &Path, version: Version, ask_slurm: bool) -> Option<(Harm, String)> {
+fn first_error(dir: &Path, version: Version, ask_slurm: bool) -> Option<(Breakage, String)> {
     let config = match slurm_config::load(&dir.join("slurm.conf"), version) {
         Ok(config) => config,
-        Err(error) => return Some((Harm::WontParse, format!("{error:#}"))),
+        Err(error) => return Some((Breakage::WontParse, format!("{error:#}"))),
     };
-    let first = |problems: &[Remark], harm| {
+    let first = |problems: &[Diagnostic], breakage| {
         let first = problems.iter().find(|problem| problem.is_error())?;
-        let harm = if first.code == "missing-key" { Harm::WontStart } else { harm };
-        Some((harm, first.to_string().trim_start_matches("error: ").to_owned()))
+        let breakage = if first.code == "missing-key" { Breakage::WontStart } else { breakage };
+        Some((breakage, first.to_string().trim_start_matches("error: ").to_owned()))
     };
-    let by_parser = first(config.parser_problems(), Harm::WontParse);
-    let by_daemons = first(config.daemon_problems(), Harm::WontStart);
+    let by_parser = first(config.parser_problems(), Breakage::WontParse);
+    let by_daemons = first(config.daemon_problems(), Breakage::WontStart);
     // A loop keeps Slurm's parser busy for many seconds, and then crashes it.
     let loops = config.parser_problems().iter().any(|problem| problem.code == "include-loop");
     match (ask_slurm && !loops).then(|| ask(dir, &config)) {
         // Slurm's parser doesn't see what only the daemons check, such as gres.conf.
-        Some(Opinion::Parses) => by_daemons,
-        Some(Opinion::Refuses(words)) => by_parser.or(Some((Harm::WontParse, words))),
-        Some(Opinion::None) | None => by_parser.or(by_daemons),
+        Some(ParseResult::Parses) => by_daemons,
+        Some(ParseResult::Refuses(words)) => by_parser.or(Some((Breakage::WontParse, words))),
+        Some(ParseResult::None) | None => by_parser.or(by_daemons),
     }
 }
 
-fn ask(dir: &Path, config: &Config) -> Opinion {
+fn ask(dir: &Path, config: &Config) -> ParseResult {
     let prefix = format!("{CONFIG_DIR}/");
     let is_absolute_include = |line: &str| {
         let mut words = line.split_ascii_whitespace();
@@ -75,12 +77,12 @@ fn ask(dir: &Path, config: &Config) -> Opinion {
         return slurm_install::parse(&dir.join("slurm.conf"));
     }
     // Such an Include would lead Slurm to the installed files, so it reads a copy that doesn't.
-    let through_a_copy = || -> std::io::Result<Opinion> {
+    let through_a_copy = || -> std::io::Result<ParseResult> {
         let copy = tempfile::tempdir()?;
         let here = format!("{}/", copy.path().display());
         for (name, text) in config.sources() {
             if Path::new(name).is_absolute() || name.split('/').any(|part| part == "..") {
-                return Ok(Opinion::None);
+                return Ok(ParseResult::None);
             }
             let redirect = |line: &str| match is_absolute_include(line) {
                 true => line.replacen(&prefix, &here, 1),
@@ -92,7 +94,7 @@ fn ask(dir: &Path, config: &Config) -> Opinion {
         }
         Ok(slurm_install::parse(&copy.path().join("slurm.conf")))
     };
-    through_a_copy().unwrap_or(Opinion::None)
+    through_a_copy().unwrap_or(ParseResult::None)
 }
 
 #[cfg(test)]
@@ -109,7 +111,7 @@ mod tests {
             }
             dir
         });
-        let error = replacement(staged.path(), installed.path(), false).err()?;
+        let error = reject_if_worse(staged.path(), installed.path(), false).err()?;
         assert_eq!(Failure::exit_code(&error), 78);
         Some(error.to_string())
     }

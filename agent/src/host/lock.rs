@@ -20,14 +20,14 @@ pub fn open(root: &Root, name: &str) -> Result<File> {
 }
 
 /// The lock is held until `file` is closed. `holder` says what the other run would be doing.
-pub async fn take(file: &File, holder: &str, patience: Duration) -> Result<()> {
+pub async fn take(file: &File, holder: &str, timeout: Duration) -> Result<()> {
     let started = Instant::now();
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(()),
             Err(TryLockError::Error(error)) => return Err(error).context("cannot take a lock"),
-            Err(TryLockError::WouldBlock) if started.elapsed() > patience => {
-                bail!("another mill-agent is still {holder} after {}", rounded(patience))
+            Err(TryLockError::WouldBlock) if started.elapsed() > timeout => {
+                bail!("another mill-agent is still {holder} after {}", rounded(timeout))
             }
             Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(20)).await,
         }

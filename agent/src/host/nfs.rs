@@ -6,7 +6,7 @@ use anyhow::Result;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::accounts::Owner;
-use super::systemd::{UNIT_FOLDER, UNIT_HEADER};
+use super::systemd::{GENERATED_HEADER, UNIT_FOLDER};
 use super::{Change, Root, network};
 
 pub const PORT: u16 = 2049;
@@ -29,7 +29,7 @@ pub fn threads(cpus: u32, memory_mib: u64) -> u64 {
 impl Server<'_> {
     pub fn write_config(&self, root: &Root) -> Result<Change> {
         let config = format!(
-            "{UNIT_HEADER}[nfsd]
+            "{GENERATED_HEADER}[nfsd]
 threads={}
 udp=n
 vers3=n
@@ -50,7 +50,7 @@ manage-gids=n
 
     /// Makes the server stop when the data disk goes.
     pub fn bind_to(root: &Root, mount_unit: &str) -> Result<Change> {
-        let text = format!("{UNIT_HEADER}[Unit]\nBindsTo={mount_unit}\nAfter={mount_unit}\n");
+        let text = format!("{GENERATED_HEADER}[Unit]\nBindsTo={mount_unit}\nAfter={mount_unit}\n");
         root.write(&format!("{UNIT_FOLDER}/{UNIT}.d/mill.conf"), &text)
     }
 
@@ -63,7 +63,7 @@ manage-gids=n
                 self.clients.iter().map(|range| format!(" {range}({options},no_subtree_check)"));
             format!("{path}{}\n", clients.collect::<String>())
         };
-        let mut text = UNIT_HEADER.to_owned() + &line("/srv", "ro,fsid=0,all_squash");
+        let mut text = GENERATED_HEADER.to_owned() + &line("/srv", "ro,fsid=0,all_squash");
         text +=
             &line(DATA, &format!("rw,sync,mp,fsid=1,all_squash,anonuid={user},anongid={group}"));
         if self.shares_homes {

@@ -32,10 +32,10 @@ impl Staging {
         if fs::symlink_metadata(target).is_err() {
             fs::rename(&self.0, target).with_context(|| cannot(target))?;
         } else {
-            exchange(&self.0, backup).with_context(|| cannot(backup))?;
-            if let Err(error) = exchange(backup, target) {
+            rename_or_exchange(&self.0, backup).with_context(|| cannot(backup))?;
+            if let Err(error) = rename_or_exchange(backup, target) {
                 // The error to report is the first, whether or not the old backup comes back.
-                let _ = exchange(backup, &self.0);
+                let _ = rename_or_exchange(backup, &self.0);
                 return Err(error).with_context(|| cannot(target));
             }
         }
@@ -50,9 +50,9 @@ impl Drop for Staging {
     }
 }
 
-/// Has two folders trade places.
-pub fn trade(one: &Path, other: &Path) -> Result<()> {
-    exchange(one, other)
+/// Swaps two folders atomically and durably.
+pub fn exchange(one: &Path, other: &Path) -> Result<()> {
+    rename_or_exchange(one, other)
         .with_context(|| format!("cannot swap {} with {}", one.display(), other.display()))?;
     sync_parent(other)
 }
@@ -64,7 +64,7 @@ fn sync_parent(path: &Path) -> Result<()> {
 }
 
 /// Moves `new` to `target`. If something was there, it is now at `new`.
-fn exchange(new: &Path, target: &Path) -> io::Result<()> {
+fn rename_or_exchange(new: &Path, target: &Path) -> io::Result<()> {
     match renameat2(AT_FDCWD, new, AT_FDCWD, target, RenameFlags::RENAME_EXCHANGE) {
         Ok(()) => Ok(()),
         Err(_) if fs::symlink_metadata(target).is_err() => fs::rename(new, target),

@@ -11,7 +11,7 @@ use super::command::Command;
 
 pub const UNIT_FOLDER: &str = "/run/systemd/system";
 /// Starts every unit that the agent writes, and marks it as the agent's to remove.
-pub const UNIT_HEADER: &str = "# Written by mill-agent at each boot.\n";
+pub const GENERATED_HEADER: &str = "# Written by mill-agent at each boot.\n";
 
 const SERVICE: &str = "org.freedesktop.systemd1";
 const PATH: &str = "/org/freedesktop/systemd1";
@@ -64,7 +64,9 @@ impl Systemd {
         let verb = job.method_and_verb().1;
         match tokio::time::timeout(JOB_LIMIT, Box::pin(self.job_result(job, unit))).await {
             Ok(Ok(result)) if result == "done" || result == "skipped" => Ok(()),
-            Ok(Ok(result)) => bail!("cannot {verb} {unit} ({result}): {}", last_words(unit).await),
+            Ok(Ok(result)) => {
+                bail!("cannot {verb} {unit} ({result}): {}", recent_errors(unit).await)
+            }
             Ok(Err(error)) => Err(error),
             Err(_) => bail!("{unit} did not {verb} within {}", rounded(JOB_LIMIT)),
         }
@@ -125,7 +127,7 @@ impl Systemd {
 }
 
 /// The last errors that a unit logged, and where to read more.
-pub async fn last_words(unit: &str) -> String {
+pub async fn recent_errors(unit: &str) -> String {
     let arguments = ["--boot", "--lines=40", "--output=cat", "--no-pager", "--unit", unit];
     let log = Command::new("journalctl").args(arguments).stdout(Duration::from_secs(10)).await;
     let log = log.unwrap_or_default();

@@ -16,11 +16,11 @@ use crate::host::Root;
 use crate::settings::{self, cloud};
 
 /// How long a call is retried, unless it meets a rate limit.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub type Vms = BTreeMap<String, Instance>;
 
-pub struct Site {
+pub struct Cluster {
     pub cloud: Cloud,
     pub this_vm: Vm,
     pub cluster: String,
@@ -30,9 +30,9 @@ pub struct Site {
     pub waiter: Option<(String, String)>,
 }
 
-impl Site {
-    pub async fn load(patience: Duration) -> Result<Self> {
-        let (root, deadline) = (Root::system(), Deadline::after(patience));
+impl Cluster {
+    pub async fn load(timeout: Duration) -> Result<Self> {
+        let (root, deadline) = (Root::system(), Deadline::after(timeout));
         let cloud = cloud::locate(&root)?;
         let this_vm = cloud.metadata.vm(deadline).await?;
         let cluster = this_vm.cluster()?.to_owned();

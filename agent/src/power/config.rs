@@ -5,8 +5,8 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use mill_core::cluster::node_class::ClassSpec;
-use mill_core::cluster::node_class::file::NodeClass;
+use mill_core::cluster::node_class::NodeClass;
+use mill_core::cluster::node_class::file::ClassFile;
 use mill_core::slurm::{DEFAULT_RESUME_TIMEOUT, Version};
 
 use crate::config::slurm_config;
@@ -24,12 +24,12 @@ pub fn resume_timeout() -> Duration {
 }
 
 /// Refuses a class with any mistake: a flag that was passed over would give the wrong VM.
-pub fn class(name: &str) -> Result<ClassSpec> {
-    let file = NodeClass::path(name);
+pub fn class(name: &str) -> Result<NodeClass> {
+    let file = ClassFile::path(name);
     let text = fs::read_to_string(slurm_conf().with_file_name(&file))
         .with_context(|| format!("cannot read {file}"))?;
-    let class = NodeClass::parse(&file, &text);
-    let (spec, errors) = ClassSpec::read(&class);
+    let class = ClassFile::parse(&file, &text);
+    let (spec, errors) = NodeClass::read(&class);
     if let Some(error) = class.problems.iter().chain(&errors).next() {
         bail!("{file}:{}: {}", error.line.unwrap_or(1), error.message);
     }

@@ -9,17 +9,17 @@ use mill_gce::Deadline;
 use mill_gce::compute::Instance;
 use serde_json::Value;
 
-use super::fail_nodes::give_back;
-use super::outcome::{Outcome, Outcomes};
+use super::fail_nodes::fail_nodes;
+use super::outcome::{NodeResult, Outcomes};
 use super::suspend::delete_each;
-use crate::power::cluster::{PATIENCE, Site, Vms};
+use crate::power::cluster::{Cluster, TIMEOUT, Vms};
 
 const POLL: Duration = Duration::from_secs(1);
 /// A name may be taken in another zone, where the list doesn't show it.
 const MAX_UNSEEN_CLASHES: u32 = 2;
 
 pub struct Creation<'a> {
-    pub site: &'a Site,
+    pub cluster: &'a Cluster,
     pub properties: &'a Value,
     pub request: &'a str,
     /// Whether a running VM must be from an earlier power-up. Slurm would ignore its slurmd.
@@ -29,7 +29,7 @@ pub struct Creation<'a> {
 
 /// Nodes, by what holds their names.
 #[derive(Default)]
-struct Sorted<'a> {
+struct NameHolders<'a> {
     created: Vec<String>,
     already_there: Vec<String>,
     foreign: Vec<String>,
@@ -47,18 +47,18 @@ impl Creation<'_> {
                 return;
             }
             if self.end.remaining().is_zero() {
-                give_back(wanted, &shortfall, outcomes).await;
-                return give_back(blocked, "its last VM is still being deleted", outcomes).await;
+                fail_nodes(wanted, &shortfall, outcomes).await;
+                return fail_nodes(blocked, "its last VM is still being deleted", outcomes).await;
             }
-            let vms = match self.site.vms(self.deadline()).await {
+            let vms = match self.cluster.vms(self.deadline()).await {
                 Ok(vms) => vms,
                 Err(error) => {
-                    give_back(wanted, &shortfall, outcomes).await;
-                    return give_back(blocked, &format!("{error:#}"), outcomes).await;
+                    fail_nodes(wanted, &shortfall, outcomes).await;
+                    return fail_nodes(blocked, &format!("{error:#}"), outcomes).await;
                 }
             };
 
-            let mut sorted = Sorted::default();
+            let mut sorted = NameHolders::default();
             self.sort(mem::take(&mut wanted), &vms, &mut sorted);
             // One name in use can fail the whole request, so the others deserve another.
             let saw_clash = !(sorted.already_there.is_empty()
@@ -66,19 +66,19 @@ impl Creation<'_> {
                 && sorted.stale.is_empty());
             unseen_clashes += u32::from(is_clash && !saw_clash);
             if !(is_clash && (saw_clash || unseen_clashes <= MAX_UNSEEN_CLASHES)) {
-                give_back(mem::take(&mut sorted.free), &shortfall, outcomes).await;
+                fail_nodes(mem::take(&mut sorted.free), &shortfall, outcomes).await;
             }
             self.sort(mem::take(&mut blocked), &vms, &mut sorted);
 
-            outcomes.add(Outcome::Created, sorted.created);
-            outcomes.add(Outcome::AlreadyThere, sorted.already_there);
+            outcomes.add(NodeResult::Created, sorted.created);
+            outcomes.add(NodeResult::AlreadyThere, sorted.already_there);
             let foreign = "a VM that is not labelled as this cluster's compute node has its name";
-            give_back(sorted.foreign, foreign, outcomes).await;
+            fail_nodes(sorted.foreign, foreign, outcomes).await;
             let undeleted =
                 sorted.stale.iter().copied().filter(|vm| deleted.insert(vm.id.clone())).collect();
-            for (name, error) in delete_each(self.site, undeleted, self.end).await {
+            for (name, error) in delete_each(self.cluster, undeleted, self.end).await {
                 sorted.stale.retain(|vm| vm.name != name);
-                give_back(vec![name], &format!("cannot delete its last VM: {error}"), outcomes)
+                fail_nodes(vec![name], &format!("cannot delete its last VM: {error}"), outcomes)
                     .await;
             }
             blocked = sorted.stale.iter().map(|vm| vm.name.clone()).collect();
@@ -94,9 +94,14 @@ impl Creation<'_> {
         if wanted.is_empty() {
             return Default::default();
         }
-        match self.site.compute().create(wanted, self.properties, self.deadline(), self.end).await {
+        match self
+            .cluster
+            .compute()
+            .create(wanted, self.properties, self.deadline(), self.end)
+            .await
+        {
             Ok(None) => {
-                outcomes.add(Outcome::Created, wanted.drain(..));
+                outcomes.add(NodeResult::Created, wanted.drain(..));
                 Default::default()
             }
             Ok(Some(cause)) => (cause.to_string(), cause.is_name_in_use()),
@@ -104,11 +109,11 @@ impl Creation<'_> {
         }
     }
 
-    fn sort<'v>(&self, names: Vec<String>, vms: &'v Vms, sorted: &mut Sorted<'v>) {
+    fn sort<'v>(&self, names: Vec<String>, vms: &'v Vms, sorted: &mut NameHolders<'v>) {
         for name in names {
             match vms.get(&name) {
                 None => sorted.free.push(name),
-                Some(vm) if !self.site.owns(vm) => sorted.foreign.push(name),
+                Some(vm) if !self.cluster.owns(vm) => sorted.foreign.push(name),
                 // Google removes a VM that it could not start.
                 Some(vm) if vm.label(REQUEST_LABEL) == Some(self.request) => {
                     match vm.is_stopped() {
@@ -125,6 +130,6 @@ impl Creation<'_> {
     }
 
     fn deadline(&self) -> Deadline {
-        Deadline::after(PATIENCE.min(self.end.remaining())).if_throttled(self.end.remaining())
+        Deadline::after(TIMEOUT.min(self.end.remaining())).if_throttled(self.end.remaining())
     }
 }

@@ -12,10 +12,10 @@ use crate::slurmctl::nodes::{self, Node, Nodes};
 use crate::slurmctl::scontrol;
 
 /// Slurm looks for nodes to power down every second, though SuspendRate may put it off.
-const POWER_DOWN_PATIENCE: Duration = Duration::from_secs(15);
+const POWER_DOWN_TIMEOUT: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(250);
 
-pub async fn give_back(names: Vec<String>, why: &str, outcomes: &mut Outcomes) {
+pub async fn fail_nodes(names: Vec<String>, why: &str, outcomes: &mut Outcomes) {
     if names.is_empty() {
         return;
     }
@@ -29,11 +29,11 @@ async fn tell_slurm(names: &[String], reason: &str) -> Result<()> {
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     let seen = nodes::read().await?;
     let mut leaving = having(&names, &seen, |node| node.is("POWERING_UP") && !node.is_held());
-    nodes::abandon(&leaving, reason).await?;
+    nodes::down_and_power_off(&leaving, reason).await?;
     scontrol::update_nodes(&having(&names, &seen, Node::is_asleep), "DOWN", Some(reason)).await?;
 
     // With idle_on_node_suspend, powering down makes a node idle, which hides it from `sinfo -R`.
-    let end = Instant::now() + POWER_DOWN_PATIENCE;
+    let end = Instant::now() + POWER_DOWN_TIMEOUT;
     while !leaving.is_empty() && Instant::now() < end {
         sleep(POLL).await;
         let seen = nodes::read().await?;

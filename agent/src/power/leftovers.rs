@@ -8,11 +8,11 @@ use mill_gce::runtime_config::RuntimeConfig;
 use mill_gce::{Deadline, Explain};
 
 use super::CONCURRENCY;
-use crate::power::cluster::{PATIENCE, Site};
+use crate::power::cluster::{Cluster, TIMEOUT};
 use crate::slurmctl::{reservation, scontrol};
 
 /// Tries both kinds, and gives what went wrong.
-pub async fn remove(site: &Site, nodes: &BTreeSet<String>) -> Vec<anyhow::Error> {
+pub async fn remove(cluster: &Cluster, nodes: &BTreeSet<String>) -> Vec<anyhow::Error> {
     if nodes.is_empty() {
         return Vec::new();
     }
@@ -20,7 +20,8 @@ pub async fn remove(site: &Site, nodes: &BTreeSet<String>) -> Vec<anyhow::Error>
         let reserved = reservation::reserved_nodes().await?;
         remove_reservations(reserved.intersection(nodes)).await
     };
-    let (reservations, variables) = future::join(reservations, remove_variables(site, nodes)).await;
+    let (reservations, variables) =
+        future::join(reservations, remove_variables(cluster, nodes)).await;
     reservations.err().into_iter().chain(variables.err()).collect()
 }
 
@@ -38,13 +39,13 @@ pub async fn remove_reservations(nodes: impl Iterator<Item = &String>) -> Result
     outcome
 }
 
-pub async fn remove_variables(site: &Site, nodes: &BTreeSet<String>) -> Result<()> {
-    let Some((config, path)) = site.waiter.as_ref().filter(|_| !nodes.is_empty()) else {
+pub async fn remove_variables(cluster: &Cluster, nodes: &BTreeSet<String>) -> Result<()> {
+    let Some((config, path)) = cluster.waiter.as_ref().filter(|_| !nodes.is_empty()) else {
         return Ok(());
     };
     let what = &format!("remove the nodes' variables from the runtime config {config}");
-    let client = &RuntimeConfig::new(&site.cloud.api, &site.place.project, config);
-    let deadline = Deadline::after(PATIENCE).if_throttled(3 * PATIENCE);
+    let client = &RuntimeConfig::new(&cluster.cloud.api, &cluster.place.project, config);
+    let deadline = Deadline::after(TIMEOUT).if_throttled(3 * TIMEOUT);
     let variables = client.list(path, deadline).await.if_found().explain(what)?.unwrap_or_default();
     let is_theirs = |key: &&String| matches!(key.split_once('/'), Some(("success" | "failure", node)) if nodes.contains(node));
     let removals = stream::iter(variables.keys().filter(is_theirs)).map(|key| async move {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum NodeResult {
     Created,
     AlreadyThere,
     Deleted,
@@ -17,7 +17,7 @@ pub enum Outcome {
 
 #[derive(Debug, Serialize)]
 struct Group {
-    outcome: Outcome,
+    outcome: NodeResult,
     reason: Option<String>,
     nodes: Vec<String>,
 }
@@ -29,13 +29,13 @@ pub struct Outcomes {
 }
 
 impl Outcomes {
-    pub(super) fn add(&mut self, outcome: Outcome, nodes: impl IntoIterator<Item = String>) {
+    pub(super) fn add(&mut self, outcome: NodeResult, nodes: impl IntoIterator<Item = String>) {
         self.join(Group { outcome, reason: None, nodes: nodes.into_iter().collect() });
     }
 
     pub(super) fn fail(&mut self, nodes: impl IntoIterator<Item = String>, reason: &str) {
         self.join(Group {
-            outcome: Outcome::Failed,
+            outcome: NodeResult::Failed,
             reason: Some(reason.into()),
             nodes: nodes.into_iter().collect(),
         });
@@ -64,7 +64,7 @@ impl Outcomes {
     }
 
     pub fn has_failures(&self) -> bool {
-        self.results.iter().any(|group| group.outcome == Outcome::Failed)
+        self.results.iter().any(|group| group.outcome == NodeResult::Failed)
     }
 
     /// To the log rather than stdout, which under Slurm leads nowhere.
@@ -72,12 +72,12 @@ impl Outcomes {
         for Group { outcome, reason, nodes } in &self.results {
             let nodes = brief(nodes);
             match outcome {
-                Outcome::Created => tracing::info!("{nodes}: created"),
-                Outcome::AlreadyThere => tracing::info!("{nodes}: already there"),
-                Outcome::Deleted => tracing::info!("{nodes}: deleted"),
-                Outcome::AlreadyGone => tracing::info!("{nodes}: already gone"),
-                Outcome::Kept => tracing::info!("{nodes}: kept, being newer than this request"),
-                Outcome::Failed => {
+                NodeResult::Created => tracing::info!("{nodes}: created"),
+                NodeResult::AlreadyThere => tracing::info!("{nodes}: already there"),
+                NodeResult::Deleted => tracing::info!("{nodes}: deleted"),
+                NodeResult::AlreadyGone => tracing::info!("{nodes}: already gone"),
+                NodeResult::Kept => tracing::info!("{nodes}: kept, being newer than this request"),
+                NodeResult::Failed => {
                     tracing::error!("{nodes}: {}", reason.as_deref().unwrap_or("failed"))
                 }
             }

@@ -1,7 +1,7 @@
 //! The VM of a class, as the Compute API's `instanceProperties`.
 
 use anyhow::{Result, ensure};
-use mill_core::cluster::node_class::ClassSpec;
+use mill_core::cluster::node_class::NodeClass;
 use mill_core::cluster::node_class::instance_options::{
     CLASS_LABEL, CLUSTER_LABEL, Pairs, Provisioning, REQUEST_LABEL, ROLE_LABEL, image_path,
 };
@@ -15,7 +15,7 @@ const SSD_SERIES: [&str; 16] = [
 ];
 
 /// What all classes of one request have in common.
-pub struct Order<'a> {
+pub struct VmTemplate<'a> {
     pub cluster: &'a str,
     pub project: &'a str,
     pub request: &'a str,
@@ -24,8 +24,8 @@ pub struct Order<'a> {
     pub software: Option<Value>,
 }
 
-impl Order<'_> {
-    pub fn properties(&self, class: &str, spec: &ClassSpec) -> Result<Value> {
+impl VmTemplate<'_> {
+    pub fn properties(&self, class: &str, spec: &NodeClass) -> Result<Value> {
         let defaults = self.defaults;
         let public = defaults
             .public_address
@@ -51,7 +51,7 @@ impl Order<'_> {
         })))
     }
 
-    fn disks(&self, spec: &ClassSpec) -> Result<Value> {
+    fn disks(&self, spec: &NodeClass) -> Result<Value> {
         let project = spec.image_project.as_deref().unwrap_or(self.project);
         let image = spec
             .image
@@ -76,7 +76,7 @@ impl Order<'_> {
             .collect())
     }
 
-    fn labels(&self, class: &str, spec: &ClassSpec) -> Pairs {
+    fn labels(&self, class: &str, spec: &NodeClass) -> Pairs {
         let own = [
             (CLUSTER_LABEL, self.cluster),
             (ROLE_LABEL, "compute"),
@@ -87,7 +87,7 @@ impl Order<'_> {
         self.defaults.labels.clone().into_iter().chain(spec.labels.clone()).chain(own).collect()
     }
 
-    fn metadata(&self, spec: &ClassSpec) -> Pairs {
+    fn metadata(&self, spec: &NodeClass) -> Pairs {
         let enabled = if self.defaults.guest_attributes { "TRUE" } else { "FALSE" };
         let mut metadata = Pairs::from([("enable-guest-attributes".into(), enabled.into())]);
         metadata.extend(self.defaults.metadata.clone().into_iter().chain(spec.metadata.clone()));
@@ -96,7 +96,7 @@ impl Order<'_> {
     }
 }
 
-fn scheduling(spec: &ClassSpec, provisioning: Provisioning) -> Value {
+fn scheduling(spec: &NodeClass, provisioning: Provisioning) -> Value {
     let is_spot = provisioning == Provisioning::Spot;
     let is_preemptible = provisioning != Provisioning::Standard;
     json!({

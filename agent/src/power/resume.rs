@@ -12,11 +12,11 @@ use mill_gce::compute::Compute;
 use serde_json::Value;
 
 use super::creation::Creation;
-use super::fail_nodes::give_back;
-use super::properties::Order;
+use super::fail_nodes::fail_nodes;
+use super::properties::VmTemplate;
 use super::{Outcomes, config, software};
 use crate::host::sd_notify;
-use crate::power::cluster::{PATIENCE, Site};
+use crate::power::cluster::{Cluster, TIMEOUT};
 
 const TIME_TO_GIVE_BACK: Duration = Duration::from_secs(20);
 
@@ -29,7 +29,7 @@ pub async fn resume(hostlist: &str) -> Result<Outcomes> {
     match create_all(&names, end, &mut outcomes).await {
         Ok(()) => Ok(outcomes),
         Err(error) => {
-            give_back(names.into_iter().collect(), &format!("{error:#}"), &mut outcomes).await;
+            fail_nodes(names.into_iter().collect(), &format!("{error:#}"), &mut outcomes).await;
             Err(error)
         }
     }
@@ -41,22 +41,29 @@ async fn create_all(
     end: Deadline,
     outcomes: &mut Outcomes,
 ) -> Result<()> {
-    let site = &Site::load(PATIENCE.min(end.remaining())).await?;
-    let defaults = &NodeDefaults::check(&site.settings, &site.this_vm, &site.place)?;
-    let deadline = Deadline::after(PATIENCE.min(end.remaining())).if_throttled(end.remaining());
+    let cluster = &Cluster::load(TIMEOUT.min(end.remaining())).await?;
+    let defaults = &NodeDefaults::check(&cluster.settings, &cluster.this_vm, &cluster.place)?;
+    let deadline = Deadline::after(TIMEOUT.min(end.remaining())).if_throttled(end.remaining());
     let software =
-        software::attachment(site, &defaults.software, names.len(), deadline, outcomes).await?;
+        software::attachment(cluster, &defaults.software, names.len(), deadline, outcomes).await?;
     let request = &format!("{:016x}", fastrand::u64(..));
-    let order =
-        Order { cluster: &site.cluster, project: &site.place.project, request, defaults, software };
+    let order = VmTemplate {
+        cluster: &cluster.cluster,
+        project: &cluster.place.project,
+        request,
+        defaults,
+        software,
+    };
 
     let mut classes: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for name in names {
-        classes.entry(site.class_of(name)).or_default().push(name.clone());
+        classes.entry(cluster.class_of(name)).or_default().push(name.clone());
     }
     let properties = |class: Option<&str>| match class {
         Some(class) => order.properties(class, &config::class(class)?),
-        None => anyhow::bail!("its name is not {}-node-<class>-<n>, in lower case", site.cluster),
+        None => {
+            anyhow::bail!("its name is not {}-node-<class>-<n>, in lower case", cluster.cluster)
+        }
     };
     let classes: Vec<(Result<Value>, _)> =
         classes.into_iter().map(|(class, names)| (properties(class), names)).collect();
@@ -68,10 +75,12 @@ async fn create_all(
             let mut outcomes = Outcomes::default();
             match properties {
                 Ok(properties) => {
-                    let creation = Creation { site, properties, request, replaces_running, end };
+                    let creation = Creation { cluster, properties, request, replaces_running, end };
                     creation.run(names.to_vec(), &mut outcomes).await;
                 }
-                Err(error) => give_back(names.to_vec(), &format!("{error:#}"), &mut outcomes).await,
+                Err(error) => {
+                    fail_nodes(names.to_vec(), &format!("{error:#}"), &mut outcomes).await
+                }
             }
             outcomes
         })

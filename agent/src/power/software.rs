@@ -9,13 +9,13 @@ use mill_gce::{Deadline, Explain};
 use serde_json::{Value, json};
 
 use super::Outcomes;
-use crate::power::cluster::Site;
+use crate::power::cluster::Cluster;
 
 const DEVICE_NAME: &str = "cns";
 
 /// The entry for `disks` that gives `count` more VMs their software.
 pub async fn attachment(
-    site: &Site,
+    cluster: &Cluster,
     software: &Software,
     count: usize,
     deadline: Deadline,
@@ -27,7 +27,7 @@ pub async fn attachment(
         Software::None => None,
         Software::Image(image) => Some(copy(image, None)),
         Software::CopyOf(name) => {
-            let disk = site
+            let disk = cluster
                 .compute()
                 .disk(name, deadline)
                 .await
@@ -40,7 +40,7 @@ pub async fn attachment(
         }
         Software::Shared(name) => {
             // Only for the warning, so it must not hold the nodes up.
-            let disk = site.compute().disk(name, Deadline::after(Duration::from_secs(2))).await;
+            let disk = cluster.compute().disk(name, Deadline::after(Duration::from_secs(2))).await;
             if let Some(message) = disk.ok().and_then(|disk| crowding(name, &disk, count)) {
                 outcomes.warn("software-disk-crowded", message);
             }

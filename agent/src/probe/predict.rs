@@ -17,21 +17,21 @@ const HERE: Lookups = Lookups {
     file_system_mib: |path| Some(probe::file_system_mib(path).unwrap_or(0)),
 };
 
-pub struct Measured {
+pub struct ProbedMachine {
     pub hardware: Hardware,
     /// Only this machine's other devices and file systems can be looked at.
     lookups: Lookups,
 }
 
 /// Probes this machine, unless `saved` has the output of `probe --json` or of `slurmd -C`.
-pub fn measure(saved: Option<&Path>) -> Result<Measured> {
+pub fn measure(saved: Option<&Path>) -> Result<ProbedMachine> {
     let Some(file) = saved else {
-        return Ok(Measured { hardware: probe::probe(Path::new("/"))?, lookups: HERE });
+        return Ok(ProbedMachine { hardware: probe::probe(Path::new("/"))?, lookups: HERE });
     };
     let hardware = read_saved(file).with_context(|| {
         format!("cannot read {} as the output of `probe --json` or `slurmd -C`", file.display())
     })?;
-    Ok(Measured { hardware, lookups: Lookups::NONE })
+    Ok(ProbedMachine { hardware, lookups: Lookups::NONE })
 }
 
 fn read_saved(file: &Path) -> Result<Hardware> {
@@ -47,7 +47,7 @@ fn read_saved(file: &Path) -> Result<Hardware> {
     Ok(hardware)
 }
 
-impl Measured {
+impl ProbedMachine {
     pub fn assess(&self, config: &Config, host_name: &str) -> Assessment {
         let Self { hardware, lookups } = self;
         slurm::assess(

@@ -8,7 +8,7 @@ use mill_core::formats::report::{Phase, Report, Signals};
 use mill_core::formats::summary::Summary;
 use mill_gce::{Cloud, Deadline};
 
-use super::{GuestChannel, Outcome, Sent, Standing, WaiterChannel, patience};
+use super::{GuestChannel, RuntimeConfigState, Sent, SignalResult, WaiterChannel, signal_deadline};
 use crate::config::install;
 use crate::host::{Root, kernel};
 use crate::settings;
@@ -29,7 +29,7 @@ pub async fn send(
         let saved = report_file::load(root).ok().flatten();
         let role = saved.as_ref().and_then(|report| report.role).unwrap_or(role);
         if service != role.service() {
-            return channel.publish(service, failure, patience(timeout)).await;
+            return channel.publish(service, failure, signal_deadline(timeout)).await;
         }
         let record = |report: &mut Report| {
             report.phase = if failure.is_some() { Phase::Failed } else { Phase::Ready };
@@ -46,7 +46,7 @@ pub async fn send(
             ..Report::default()
         });
         record(&mut report);
-        channel.publish_both(service, &Summary::from(&report), patience(timeout)).await
+        channel.publish_both(service, &Summary::from(&report), signal_deadline(timeout)).await
     };
     let boot = report_file::load(root).ok().flatten();
     let waiter = async {
@@ -58,14 +58,15 @@ pub async fn send(
         {
             return Sent::Off(Some("the waiter is not told, since the boot is not ready".into()));
         }
-        if let Some(waiter) = loaded.waiter.as_mut().filter(|w| w.standing == Standing::Remembered)
+        if let Some(waiter) =
+            loaded.waiter.as_mut().filter(|w| w.standing == RuntimeConfigState::Remembered)
         {
-            waiter.standing = Standing::Required;
+            waiter.standing = RuntimeConfigState::Required;
         }
         match (loaded.waiter, loaded.settings) {
-            (Some(waiter), _) if waiter.standing != Standing::Unreachable => {
+            (Some(waiter), _) if waiter.standing != RuntimeConfigState::Unreachable => {
                 WaiterChannel::of(&cloud.api, &vm, &waiter)
-                    .publish(failure, patience(timeout))
+                    .publish(failure, signal_deadline(timeout))
                     .await
             }
             (_, Err(error))
@@ -82,7 +83,7 @@ pub async fn send(
         }
     };
     let (guest, waiter) = tokio::join!(guest, waiter);
-    let outcome = Outcome::new(guest, waiter);
+    let outcome = SignalResult::new(guest, waiter);
     for finding in &outcome.findings {
         tracing::info!("{finding}");
     }

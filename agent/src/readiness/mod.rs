@@ -13,13 +13,13 @@ use mill_core::formats::report::{Delivery, Signals};
 use mill_gce::Deadline;
 
 pub use guest::GuestChannel;
-pub use waiter::{Standing, Waiter, WaiterChannel};
+pub use waiter::{RuntimeConfigState, Waiter, WaiterChannel};
 
 /// Quotas are by the minute, and a thousand nodes may be in the queue.
-const THROTTLED_PATIENCE: Duration = Duration::from_secs(600);
+const THROTTLED_TIMEOUT: Duration = Duration::from_secs(600);
 
-pub fn patience(timeout: Duration) -> Deadline {
-    Deadline::after(timeout).if_throttled(THROTTLED_PATIENCE)
+pub fn signal_deadline(timeout: Duration) -> Deadline {
+    Deadline::after(timeout).if_throttled(THROTTLED_TIMEOUT)
 }
 
 /// What became of the signal on one channel.
@@ -47,14 +47,14 @@ impl Sent {
     }
 }
 
-pub struct Outcome {
+pub struct SignalResult {
     pub signals: Signals,
     pub findings: Vec<Finding>,
     /// An error if a required channel failed, or if one failed and the other didn't deliver.
     pub result: Result<()>,
 }
 
-impl Outcome {
+impl SignalResult {
     pub fn new(guest: Sent, waiter: Sent) -> Self {
         let signals = Signals { guest_attribute: guest.delivery(), waiter: waiter.delivery() };
         let mut outcome = Self { signals, findings: Vec::new(), result: Ok(()) };

@@ -10,11 +10,11 @@ use super::{Sent, readiness_text};
 pub struct Waiter {
     pub config: String,
     pub path: String,
-    pub standing: Standing,
+    pub standing: RuntimeConfigState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum RuntimeConfigState {
     /// The operator named the config.
     Required,
     Optional,
@@ -28,7 +28,7 @@ pub struct WaiterChannel<'a> {
     config: RuntimeConfig<'a>,
     success: String,
     failure: String,
-    standing: Standing,
+    standing: RuntimeConfigState,
 }
 
 impl<'a> WaiterChannel<'a> {
@@ -65,9 +65,9 @@ impl<'a> WaiterChannel<'a> {
             self.config.remove(opposite, deadline).await?;
             self.config.set(name, &readiness_text(failure), deadline).await
         };
-        let required = self.standing == Standing::Required;
+        let required = self.standing == RuntimeConfigState::Required;
         let is_off = |error: &mill_gce::Error| {
-            self.standing == Standing::Unreachable
+            self.standing == RuntimeConfigState::Unreachable
                 || (!required && matches!(error.status(), Some(403 | 404)))
         };
         match publish.await {

@@ -10,11 +10,11 @@ use mill_gce::{Cloud, Deadline, Explain};
 
 use crate::config::install;
 use crate::host::{Root, kernel};
-use crate::readiness::{GuestChannel, Sent, Standing, Waiter, WaiterChannel};
+use crate::readiness::{GuestChannel, RuntimeConfigState, Sent, Waiter, WaiterChannel};
 use crate::settings;
 use crate::status::report_file;
 
-const PATIENCE: Duration = Duration::from_secs(12);
+const TIMEOUT: Duration = Duration::from_secs(12);
 
 pub async fn withdraw(cloud: &Cloud, root: &Root, why: &str) {
     let mut was_stopping = false;
@@ -23,7 +23,7 @@ pub async fn withdraw(cloud: &Cloud, root: &Root, why: &str) {
         (report.phase, report.waiting, report.reason) = (Phase::Stopping, None, Some(why.into()));
         report.updated = Timestamp::now();
     };
-    let deadline = Deadline::after(PATIENCE);
+    let deadline = Deadline::after(TIMEOUT);
     let saved = report_file::amend(root, &mut stop).ok().flatten();
     let mut report = saved.unwrap_or_else(|| {
         let mut report = Report {
@@ -58,7 +58,7 @@ pub async fn withdraw(cloud: &Cloud, root: &Root, why: &str) {
         let Some((vm, (config, path))) = vm.as_ref().zip(named).filter(|_| !was_off) else {
             return Ok(());
         };
-        let waiter = Waiter { config, path, standing: Standing::Optional };
+        let waiter = Waiter { config, path, standing: RuntimeConfigState::Optional };
         match WaiterChannel::of(&cloud.api, vm, &waiter).withdraw(true, deadline).await {
             Err(error) if error.status() == Some(403) => Ok(()),
             withdrawn => withdrawn.explain("delete the waiter's variable"),

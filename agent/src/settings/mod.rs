@@ -14,10 +14,10 @@ use mill_gce::{Cloud, Deadline};
 use serde::{Deserialize, Serialize};
 
 use crate::host::Root;
-use crate::readiness::{Standing, Waiter};
+use crate::readiness::{RuntimeConfigState, Waiter};
 
 /// How long a runtime config that the boot can do without may hold it up.
-const OPTIONAL_PATIENCE: Duration = Duration::from_millis(1700);
+const OPTIONAL_TIMEOUT: Duration = Duration::from_millis(1700);
 const LAST_READ: &str = "/var/lib/mill-agent/runtime-config.json";
 const ADVICE: &str =
     "create it and let the VM's service account read it, or set `runtime-config` to off";
@@ -75,7 +75,7 @@ pub async fn load(cloud: Option<&Cloud>, vm: &Vm, root: &Root, deadline: Deadlin
 struct Read {
     variables: Attributes,
     /// `None` when there is no config to signal through.
-    standing: Option<Standing>,
+    standing: Option<RuntimeConfigState>,
     finding: Option<Finding>,
     error: Option<anyhow::Error>,
 }
@@ -92,15 +92,16 @@ async fn read_variables(
     let Some(cloud) = cloud else {
         return Read { variables: last_read.unwrap_or_default(), ..Read::default() };
     };
-    let patience = Deadline::after(OPTIONAL_PATIENCE.min(deadline.remaining()));
+    let timeout = Deadline::after(OPTIONAL_TIMEOUT.min(deadline.remaining()));
     let client = RuntimeConfig::new(&cloud.api, &vm.project, config);
     let what = format!("read the runtime config {config}");
-    match client.list("settings", if named { deadline } else { patience }).await {
+    match client.list("settings", if named { deadline } else { timeout }).await {
         Ok(variables) => {
             if named || last_read.is_some() || !variables.is_empty() {
                 remember(root, config, &variables);
             }
-            let standing = if named { Standing::Required } else { Standing::Optional };
+            let standing =
+                if named { RuntimeConfigState::Required } else { RuntimeConfigState::Optional };
             Read { variables, standing: Some(standing), ..Read::default() }
         }
         Err(error @ mill_gce::Error::Status { .. }) if named => {
@@ -119,9 +120,9 @@ async fn read_variables(
         Err(error) => {
             let standing = match &error {
                 mill_gce::Error::Impossible(_) => None,
-                _ if named && last_read.is_some() => Some(Standing::Remembered),
-                error if error.is_throttled() => Some(Standing::Optional),
-                _ => Some(Standing::Unreachable),
+                _ if named && last_read.is_some() => Some(RuntimeConfigState::Remembered),
+                error if error.is_throttled() => Some(RuntimeConfigState::Optional),
+                _ => Some(RuntimeConfigState::Unreachable),
             };
             if named && last_read.is_none() {
                 return Read { standing, error: Some(error.explain(&what)), ..Read::default() };

@@ -68,7 +68,7 @@ pub async fn read() -> Result<Nodes> {
 }
 
 /// Requeues the nodes' jobs without waiting for their slurmd, and has Slurm power them down.
-pub async fn abandon(names: &[&str], reason: &str) -> Result<()> {
+pub async fn down_and_power_off(names: &[&str], reason: &str) -> Result<()> {
     scontrol::update_nodes(names, "DOWN", Some(reason)).await?;
     scontrol::update_nodes(names, "POWER_DOWN", None).await
 }

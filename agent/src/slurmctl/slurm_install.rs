@@ -13,7 +13,7 @@ use crate::host::command::DEFAULT_PATH;
 /// Slurm reads a config in milliseconds, but waits a minute for an Include that is missing.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
-pub enum Opinion {
+pub enum ParseResult {
     Parses,
     /// With Slurm's own words.
     Refuses(String),
@@ -47,20 +47,24 @@ fn packaged_version(dpkg_status: &str) -> Option<&str> {
 }
 
 /// Has Slurm read `slurm_conf`. Expanding a host list loads the config, and contacts nobody.
-pub fn parse(slurm_conf: &Path) -> Opinion {
+pub fn parse(slurm_conf: &Path) -> ParseResult {
     let (Some(scontrol), Ok(slurm_conf)) = (find("scontrol"), fs::canonicalize(slurm_conf)) else {
-        return Opinion::None;
+        return ParseResult::None;
     };
     let mut command = Command::new(scontrol);
     match run(command.args(["show", "hostnames", "n1"]).env("SLURM_CONF", slurm_conf)) {
-        Ok(Some((status, _))) if status.success() => Opinion::Parses,
+        Ok(Some((status, _))) if status.success() => ParseResult::Parses,
         Ok(Some((status, text))) => {
             // Slurm quotes the text that it can't read, which may be a password.
             let lines = text.lines().map(|line| line.split(": \"").next().unwrap_or(line));
             let words = one_line(&lines.take(3).collect::<Vec<_>>().join("; "), 300);
-            Opinion::Refuses(if words.is_empty() { format!("scontrol: {status}") } else { words })
+            ParseResult::Refuses(if words.is_empty() {
+                format!("scontrol: {status}")
+            } else {
+                words
+            })
         }
-        Ok(None) | Err(_) => Opinion::None,
+        Ok(None) | Err(_) => ParseResult::None,
     }
 }
 

@@ -46,7 +46,7 @@ impl ThisNode {
     }
 
     /// Has Slurm requeue the node's jobs now, and power the node down.
-    pub async fn hand_back(&self) -> Result<()> {
+    pub async fn requeue_and_power_down(&self) -> Result<()> {
         let record = scontrol::node(&self.name).await?;
         let is_theirs = |reason: &&str| record.is("DRAIN") && author(reason) == Author::Other;
         // Powering down erases a drain, so an administrator's becomes DOWN, with its reason.

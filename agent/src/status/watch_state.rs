@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use mill_core::bundle::Edition;
+use mill_core::bundle::ConfigVersion;
 use mill_core::cluster::role::Role;
 use mill_core::diagnostic::Finding;
 use mill_core::formats::report::Report;
@@ -11,12 +11,12 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Outlook {
+pub struct WatchState {
     pub deadline: Option<Timestamp>,
     /// This node may have an end-of-life reservation.
     pub is_reserved: bool,
-    pub published: Option<Edition>,
-    pub controllers: Option<Edition>,
+    pub published: Option<ConfigVersion>,
+    pub controllers: Option<ConfigVersion>,
     /// On a login node: whether the controller, and each NFS server by name, answered lately.
     pub controller_is_up: Option<bool>,
     pub servers_up: BTreeMap<String, bool>,
@@ -24,11 +24,11 @@ pub struct Outlook {
     pub findings: BTreeMap<String, Finding>,
 }
 
-impl Outlook {
+impl WatchState {
     pub fn add_to(&self, report: &mut Report) {
         report.deadline = self.deadline.or(report.deadline);
         report.add_findings(self.findings.values().cloned());
-        let Some(own) = Edition::of(report) else { return };
+        let Some(own) = ConfigVersion::of(report) else { return };
         let here = &own.revision;
         if let Some(published) = self.published.as_ref().filter(|published| !published.is(&own)) {
             let unit = match report.role {

@@ -11,7 +11,7 @@ use mill_core::formats::report::Phase;
 use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep};
 
-use super::{View, Views, Watch, jittered, latest};
+use super::{Views, VmSettings, Watch, jittered, latest};
 use crate::slurmctl::node_reason::{END_OF_LIFE, MAINTENANCE};
 use crate::slurmctl::this_node::ThisNode;
 use crate::status::report_file;
@@ -74,7 +74,7 @@ pub async fn run(
         let notice = "host maintenance will stop this VM within the hour";
         watch.report("maintenance", is_due.then(|| Finding::warning("maintenance", notice)));
         // Until the API answers, what an earlier run of `watch` learned stands.
-        let end = known.unwrap_or(watch.outlook.borrow().deadline);
+        let end = known.unwrap_or(watch.watch_state.borrow().deadline);
 
         let mut pause = jittered(RECHECK_INTERVAL);
         // With broken settings there is no telling what guard is wanted, so the present one stays.
@@ -122,7 +122,7 @@ pub async fn run(
 /// The error is how long to wait. Urgent work begins as soon as the boot has started munge.
 fn node_once_slurm_can_be_asked(
     watch: &Watch<'_>,
-    view: &View,
+    view: &VmSettings,
     is_urgent: bool,
 ) -> Result<ThisNode, Duration> {
     if let Some(report) = report_file::load(watch.root).ok().flatten() {
@@ -138,7 +138,12 @@ fn node_once_slurm_can_be_asked(
     ThisNode::find(watch.root, Some(&view.vm.name)).ok_or(BOOT_POLL_INTERVAL * 8)
 }
 
-fn facts(view: &View, node: &ThisNode, deadline: Option<Timestamp>, maintenance: bool) -> Facts {
+fn facts(
+    view: &VmSettings,
+    node: &ThisNode,
+    deadline: Option<Timestamp>,
+    maintenance: bool,
+) -> Facts {
     let settings = view.settings.as_ref();
     Facts {
         now: Timestamp::now(),
@@ -153,11 +158,11 @@ fn facts(view: &View, node: &ThisNode, deadline: Option<Timestamp>, maintenance:
 
 async fn apply(watch: &Watch<'_>, node: &ThisNode, plan: &Plan) -> Result<()> {
     // Noted first, so that a shutdown in between still removes it.
-    watch.note(|outlook| outlook.is_reserved |= plan.reserve_from.is_some());
+    watch.note(|watch_state| watch_state.is_reserved |= plan.reserve_from.is_some());
     let reserved = node.reserve(plan.reserve_from).await;
     node.hold(plan.hold.as_deref()).await?;
     reserved?;
-    watch.note(|outlook| outlook.is_reserved = plan.reserve_from.is_some());
+    watch.note(|watch_state| watch_state.is_reserved = plan.reserve_from.is_some());
     let held = plan.hold.as_ref().map(|reason| format!("this node takes no new jobs ({reason})"));
     watch.report("hold", held.map(|message| Finding::note("node-held", message)));
     Ok(())

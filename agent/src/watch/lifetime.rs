@@ -10,7 +10,7 @@ use mill_gce::compute::Compute;
 use tokio::sync::watch::Sender;
 use tokio::time::sleep;
 
-use super::{CLOUD_PATIENCE, Views, Watch, jittered, latest};
+use super::{CLOUD_TIMEOUT, Views, Watch, jittered, latest};
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -28,7 +28,7 @@ pub async fn find_deadline(
         let mut problem = None;
         if from_setting.is_none() && from_api.is_none() {
             let compute = Compute::new(&watch.cloud.api, &view.vm.project, &view.vm.zone);
-            match compute.instance(&view.vm.name, Deadline::after(CLOUD_PATIENCE)).await {
+            match compute.instance(&view.vm.name, Deadline::after(CLOUD_TIMEOUT)).await {
                 Ok(instance) => from_api = Some(instance.and_then(|vm| vm.end_of_life())),
                 Err(error) => {
                     if !matches!(error, mill_gce::Error::GaveUp { .. }) {
@@ -50,7 +50,7 @@ pub async fn find_deadline(
         }
         let known = from_setting.map(Some).or(from_api);
         if let Some(end) = known {
-            watch.note(|outlook| outlook.deadline = end);
+            watch.note(|watch_state| watch_state.deadline = end);
             deadline.send_if_modified(|old| old.replace(end) != Some(end));
         }
         tokio::select! {

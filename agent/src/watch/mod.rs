@@ -24,9 +24,9 @@ pub use shutdown::shut_down;
 use crate::host::{Root, sd_notify};
 use crate::settings;
 use crate::status::watch_file;
-use crate::status::watch_state::Outlook;
+use crate::status::watch_state::WatchState;
 
-const CLOUD_PATIENCE: Duration = Duration::from_secs(30);
+const CLOUD_TIMEOUT: Duration = Duration::from_secs(30);
 /// The runtime config gives no notice of a change.
 const SETTINGS_INTERVAL: Duration = Duration::from_secs(900);
 
@@ -34,20 +34,20 @@ const SETTINGS_INTERVAL: Duration = Duration::from_secs(900);
 struct Watch<'a> {
     cloud: &'a Cloud,
     root: &'a Root,
-    outlook: RefCell<Outlook>,
+    watch_state: RefCell<WatchState>,
 }
 
 /// The VM and its settings as last read. Broken settings leave the earlier ones standing.
-struct View {
+struct VmSettings {
     vm: Vm,
     role: Role,
     settings: Option<Settings>,
 }
 
-type Views = Receiver<Option<Rc<View>>>;
+type Views = Receiver<Option<Rc<VmSettings>>>;
 
 pub async fn run(cloud: &Cloud, root: &Root) -> Infallible {
-    let watch = Watch { cloud, root, outlook: watch_file::load(root).into() };
+    let watch = Watch { cloud, root, watch_state: watch_file::load(root).into() };
     let (sender, views) = watch::channel(None);
     let (vms, maintenance, deadline) = (Sender::new(None), Sender::new(false), Sender::new(None));
     sd_notify::show_status("watching for preemption, maintenance and new config");
@@ -97,7 +97,7 @@ impl Watch<'_> {
     async fn follow_settings(
         &self,
         mut vms: Receiver<Option<Vm>>,
-        views: &Sender<Option<Rc<View>>>,
+        views: &Sender<Option<Rc<VmSettings>>>,
     ) {
         loop {
             let vm = vms.borrow_and_update().clone();
@@ -111,7 +111,7 @@ impl Watch<'_> {
         }
     }
 
-    async fn read_settings(&self, vm: Vm, views: &Sender<Option<Rc<View>>>) {
+    async fn read_settings(&self, vm: Vm, views: &Sender<Option<Rc<VmSettings>>>) {
         let earlier = views.borrow().clone();
         let (role, settings) = match &earlier {
             // A new bundle or SSH key is no reason to wait for the runtime config.
@@ -123,7 +123,7 @@ impl Watch<'_> {
                     Some(self.cloud),
                     &vm,
                     self.root,
-                    Deadline::after(CLOUD_PATIENCE),
+                    Deadline::after(CLOUD_TIMEOUT),
                 )
                 .await;
                 let problem = loaded.settings.as_ref().err().map(|error| format!("{error:#}"));
@@ -134,15 +134,15 @@ impl Watch<'_> {
                 (loaded.role, loaded.settings.ok().or_else(|| earlier?.settings.clone()))
             }
         };
-        views.send_replace(Some(Rc::new(View { vm, role, settings })));
+        views.send_replace(Some(Rc::new(VmSettings { vm, role, settings })));
     }
 
-    fn note(&self, change: impl FnOnce(&mut Outlook)) {
-        let mut outlook = self.outlook.borrow_mut();
-        let before = outlook.clone();
-        change(&mut outlook);
-        if *outlook != before
-            && let Err(error) = watch_file::save(self.root, &outlook)
+    fn note(&self, change: impl FnOnce(&mut WatchState)) {
+        let mut watch_state = self.watch_state.borrow_mut();
+        let before = watch_state.clone();
+        change(&mut watch_state);
+        if *watch_state != before
+            && let Err(error) = watch_file::save(self.root, &watch_state)
         {
             tracing::warn!("{error:#}");
         }
@@ -150,13 +150,13 @@ impl Watch<'_> {
 
     /// Replaces what was said on `topic`, and logs it if it is news.
     fn report(&self, topic: &str, finding: Option<Finding>) {
-        self.note(|outlook| {
-            let old = outlook.findings.remove(topic);
+        self.note(|watch_state| {
+            let old = watch_state.findings.remove(topic);
             let Some(finding) = finding else { return };
             if old.as_ref() != Some(&finding) {
                 tracing::info!(code = finding.code, "{finding}");
             }
-            outlook.findings.insert(topic.into(), finding);
+            watch_state.findings.insert(topic.into(), finding);
         });
     }
 }
@@ -167,7 +167,7 @@ fn own_attributes(vm: &Vm) -> impl Iterator<Item = (&String, &String)> {
 }
 
 /// Waits for the first view, and from then on gives the latest.
-async fn latest(views: &mut Views) -> Rc<View> {
+async fn latest(views: &mut Views) -> Rc<VmSettings> {
     loop {
         if let Some(view) = views.borrow_and_update().clone() {
             return view;

@@ -37,9 +37,9 @@ pub async fn run(watch: &Watch<'_>, mut views: Views) {
             }
         }
         let servers_are_up = servers_up.values().all(|&is_up| is_up);
-        watch.note(|outlook| outlook.servers_up = servers_up);
+        watch.note(|watch_state| watch_state.servers_up = servers_up);
         let is_up = scontrol::controller_answers().await;
-        watch.note(|outlook| outlook.controller_is_up = Some(is_up));
+        watch.note(|watch_state| watch_state.controller_is_up = Some(is_up));
         sleep(if is_up && servers_are_up { INTERVAL } else { SHORT_INTERVAL }).await;
     }
 }

@@ -15,9 +15,9 @@ use crate::slurmctl::this_node::ThisNode;
 use crate::status::{report_file, watch_file};
 
 /// Google cuts the power 30 s after the notice.
-const TELLING_PATIENCE: Duration = Duration::from_secs(22);
-const ASKING_PATIENCE: Duration = Duration::from_secs(5);
-const TOLD: &str = "/run/mill-agent/handed-back";
+const TELLING_TIMEOUT: Duration = Duration::from_secs(22);
+const ASKING_TIMEOUT: Duration = Duration::from_secs(5);
+const HANDED_BACK_MARKER: &str = "/run/mill-agent/handed-back";
 /// A stop this close to the VM's deadline is Google's doing.
 const DEADLINE_SLACK_SECONDS: i64 = 60;
 
@@ -34,41 +34,41 @@ pub async fn preempted(cloud: &Cloud, root: &Root) {
         anyhow::Ok(())
     };
     let withdrawal = async {
-        if let Ok(Err(error)) = timeout(ASKING_PATIENCE, stop_boot).await {
+        if let Ok(Err(error)) = timeout(ASKING_TIMEOUT, stop_boot).await {
             tracing::info!("{error:#}");
         }
         withdraw(cloud, root, why).await;
     };
-    if let (Err(error), ()) = tokio::join!(hand_back(root), withdrawal) {
+    if let (Err(error), ()) = tokio::join!(requeue_and_power_down(root), withdrawal) {
         tracing::error!("{error:#}");
     }
 }
 
 /// Runs before slurmd, the jobs, munge and the network are stopped.
 pub async fn shut_down(cloud: &Cloud, root: &Root) -> Result<()> {
-    let outlook = watch_file::load(root);
-    let is_preempted = cloud.metadata.is_preempted(Deadline::after(ASKING_PATIENCE)).await;
+    let watch_state = watch_file::load(root);
+    let is_preempted = cloud.metadata.is_preempted(Deadline::after(ASKING_TIMEOUT)).await;
     let is_due = |end: Timestamp| {
         end.duration_since(Timestamp::now()).as_secs().abs() < DEADLINE_SLACK_SECONDS
     };
     let why = match is_preempted {
         Ok(true) => "Google has preempted this VM",
-        _ if outlook.deadline.is_some_and(is_due) => "this VM has reached its deadline",
+        _ if watch_state.deadline.is_some_and(is_due) => "this VM has reached its deadline",
         not_preempted => {
             if let Err(error) = not_preempted {
                 tracing::warn!("cannot tell whether this is a preemption: {error}");
             }
             let unreserve = async {
-                let node = outlook.is_reserved.then(|| this_node(root)).flatten();
+                let node = watch_state.is_reserved.then(|| this_node(root)).flatten();
                 let Some(node) = node else { return Ok(()) };
-                timeout(TELLING_PATIENCE / 2, node.reserve(None)).await?
+                timeout(TELLING_TIMEOUT / 2, node.reserve(None)).await?
             };
             return tokio::join!(unreserve, withdraw(cloud, root, "the machine is shutting down"))
                 .0;
         }
     };
     tracing::warn!("{why}");
-    tokio::join!(hand_back(root), withdraw(cloud, root, why)).0
+    tokio::join!(requeue_and_power_down(root), withdraw(cloud, root, why)).0
 }
 
 fn this_node(root: &Root) -> Option<ThisNode> {
@@ -78,11 +78,11 @@ fn this_node(root: &Root) -> Option<ThisNode> {
 }
 
 /// Tells the controller before anything signals the jobs: one that exits first is not requeued.
-async fn hand_back(root: &Root) -> Result<()> {
+async fn requeue_and_power_down(root: &Root) -> Result<()> {
     let (started, file) = (Instant::now(), lock::open(root, "departure")?);
-    lock::take(&file, "telling the controller", TELLING_PATIENCE).await?;
+    lock::take(&file, "telling the controller", TELLING_TIMEOUT).await?;
     // Once only: by a later time, the node's name may be another VM's.
-    if root.path(TOLD).exists() {
+    if root.path(HANDED_BACK_MARKER).exists() {
         return Ok(());
     }
     // A node that is still booting may have neither its config nor munge yet.
@@ -91,19 +91,19 @@ async fn hand_back(root: &Root) -> Result<()> {
             !report.phase.is_settled() && report.role.is_none_or(|role| role == Role::Compute)
         });
         let outcome = match this_node(root) {
-            Some(node) => node.hand_back().await.map(|()| node),
+            Some(node) => node.requeue_and_power_down().await.map(|()| node),
             None if is_booting && root.is_live() => Err(anyhow::anyhow!("there is no config yet")),
             None => return Ok(()),
         };
         match outcome {
             Ok(node) => break node,
-            Err(error) if started.elapsed() > TELLING_PATIENCE => {
+            Err(error) if started.elapsed() > TELLING_TIMEOUT => {
                 return Err(error.context("cannot tell the controller that this node is going"));
             }
             Err(_) => sleep(Duration::from_millis(250)).await,
         }
     };
-    root.write(TOLD, "")?;
+    root.write(HANDED_BACK_MARKER, "")?;
     tracing::info!(
         node = node.name,
         "the controller has taken {} back, and requeues its jobs",

@@ -16,7 +16,7 @@ use crate::Deadline;
 use crate::compute::{Compute, Instance};
 
 const CONCURRENCY: usize = 16;
-const READ_PATIENCE: Duration = Duration::from_secs(20);
+const READ_TIMEOUT: Duration = Duration::from_secs(20);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(6);
 /// Two requests a VM, so this keeps a thousand VMs to 1,200 requests a minute.
@@ -24,14 +24,14 @@ const PAUSE_PER_VM: Duration = Duration::from_millis(100);
 
 /// What is known of one VM.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Sighting {
+pub struct VmStatus {
     pub name: String,
     /// `None` until the VM has a status that can be trusted.
     pub phase: Option<Phase>,
     pub detail: String,
 }
 
-impl Sighting {
+impl VmStatus {
     pub fn line(&self) -> String {
         match self.phase {
             Some(phase) if self.detail.is_empty() => format!("{}: {phase}", self.name),
@@ -48,25 +48,25 @@ pub async fn run(
     names: &[String],
     since: Option<Timestamp>,
     limit: Duration,
-    mut on_change: impl FnMut(usize, &Sighting),
-) -> Result<Vec<Sighting>> {
+    mut on_change: impl FnMut(usize, &VmStatus),
+) -> Result<Vec<VmStatus>> {
     let started = Instant::now();
-    let patience = || {
+    let timeout = || {
         Deadline::after(
-            limit.saturating_sub(started.elapsed()).clamp(Duration::from_secs(2), READ_PATIENCE),
+            limit.saturating_sub(started.elapsed()).clamp(Duration::from_secs(2), READ_TIMEOUT),
         )
     };
-    let this_vm = cloud.metadata.vm(patience()).await?;
+    let this_vm = cloud.metadata.vm(timeout()).await?;
     let compute = &Compute::new(&cloud.api, &this_vm.project, &this_vm.zone);
     let unseen =
-        |name: &String| Sighting { name: name.clone(), phase: None, detail: "not seen yet".into() };
+        |name: &String| VmStatus { name: name.clone(), phase: None, detail: "not seen yet".into() };
     let mut all: Vec<_> = names.iter().map(unseen).collect();
     loop {
         let pending: Vec<_> =
             (0..all.len()).filter(|&index| all[index].phase != Some(Phase::Ready)).collect();
         let looks = pending.iter().take_while(|_| started.elapsed() < limit.max(LONGEST_PAUSE));
-        let looks = looks
-            .map(async |&index| (index, look(compute, &names[index], since, patience()).await));
+        let looks =
+            looks.map(async |&index| (index, look(compute, &names[index], since, timeout()).await));
         let mut looks = stream::iter(looks).buffer_unordered(CONCURRENCY);
         while let Some((index, seen)) = looks.next().await {
             let seen = seen?;
@@ -101,7 +101,7 @@ async fn look(
     name: &str,
     since: Option<Timestamp>,
     deadline: Deadline,
-) -> Result<Sighting> {
+) -> Result<VmStatus> {
     let read = async {
         // The status first: if the VM is restarted between the two, its start then disowns it.
         let summary = compute.summary(name, deadline).await;
@@ -123,7 +123,7 @@ async fn look(
             )));
         }
     };
-    Ok(Sighting { name: name.into(), phase, detail: one_line(&detail, 1000) })
+    Ok(VmStatus { name: name.into(), phase, detail: one_line(&detail, 1000) })
 }
 
 /// Guest attributes outlive a stop, so only a running VM's count, and only from its last start.

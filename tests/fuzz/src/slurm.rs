@@ -1,8 +1,8 @@
 use std::io;
 use std::path::Path;
 
-use mill_core::cluster::node_class::ClassSpec;
-use mill_core::cluster::node_class::file::NodeClass;
+use mill_core::cluster::node_class::NodeClass;
+use mill_core::cluster::node_class::file::ClassFile;
 use mill_core::diagnostic::render::render;
 use mill_core::lint;
 use mill_core::slurm::hostlist::Hostlist;
@@ -31,8 +31,8 @@ pub fn gres_conf(input: &[u8]) {
 
 pub fn gclass(input: &[u8]) {
     let [text] = files(input);
-    let class = NodeClass::parse("a.gclass", &text);
-    let (spec, errors) = ClassSpec::read(&class);
+    let class = ClassFile::parse("a.gclass", &text);
+    let (spec, errors) = NodeClass::read(&class);
     for error in errors.iter().chain(&class.problems) {
         assert!(error.line.is_some_and(|line| (1..=text.lines().count()).contains(&line)));
     }
@@ -78,11 +78,12 @@ fn judge(main: &str, others: &[(&str, &str)], hardware: &str) {
         assert_eq!(verdict.fit, !verdict.findings.iter().any(|finding| finding.is_error()));
         assert!(!verdict.fit || verdict.reason.is_none());
 
-        let remarks = [assessment.remarks, lint::lint(&config, &reader(others), &[])].concat();
-        for excerpt in remarks.iter().filter_map(|remark| remark.excerpt.as_ref()) {
+        let diagnostics =
+            [assessment.diagnostics, lint::lint(&config, &reader(others), &[])].concat();
+        for excerpt in diagnostics.iter().filter_map(|diagnostic| diagnostic.excerpt.as_ref()) {
             assert!(excerpt.text.get(excerpt.mark.clone()).is_some(), "{excerpt:?}");
         }
-        render(&remarks);
+        render(&diagnostics);
     }
 }
 

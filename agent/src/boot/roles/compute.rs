@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use mill_core::diagnostic::Finding;
-use mill_core::formats::verdict::Outcome;
+use mill_core::formats::verdict::SlurmDecision;
 use mill_core::slurm::Config;
 
 use super::registration::{self, Registration};
@@ -12,11 +12,11 @@ use super::share;
 use crate::boot::context::Boot;
 use crate::boot::hardware_check::{self, Fitness};
 use crate::boot::{hooks, slurm_folders};
-use crate::config::install::FOLDER;
+use crate::config::install::SLURM_DIR;
 use crate::slurmctl::scontrol;
 
 /// How long a node that Slurm is expected to drain waits to hear so.
-const DOOMED_PATIENCE: Duration = Duration::from_secs(60);
+const DOOMED_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
     let deadline = boot.join_deadline(Some(config));
@@ -24,7 +24,7 @@ pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
     slurm_folders::create(boot, config, &slurm_folders::SLURMD)?;
     let Some(systemd) = &boot.systemd else {
         ensure!(verdict.fit, "{}", verdict.summary());
-        return hooks::run(boot, &boot.root.path(FOLDER)).await;
+        return hooks::run(boot, &boot.root.path(SLURM_DIR)).await;
     };
     let node = Registration::new(boot, systemd, config, &verdict.node).await?;
     if verdict.fit {
@@ -35,7 +35,7 @@ pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
     // refusal would overwrite an administrator's reason, and a missing GPU it may not notice.
     let is_free =
         async || !scontrol::node(&verdict.node).await.is_ok_and(|r| registration::is_held(&r));
-    if verdict.slurm == Outcome::Drains && !lacks_gpus && is_free().await {
+    if verdict.slurm == SlurmDecision::Drains && !lacks_gpus && is_free().await {
         let was_refused = node.is_refused_already().await;
         if !was_refused && node_is_accepted(boot, &node, deadline).await {
             let message =
@@ -44,18 +44,18 @@ pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
             return Ok(());
         }
     }
-    node.keep_jobs_away(&verdict.summary()).await;
+    node.fence(&verdict.summary()).await;
     Err(anyhow!(verdict.summary()))
 }
 
 async fn node_is_accepted(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> bool {
-    let deadline = deadline.min(Instant::now() + DOOMED_PATIENCE);
+    let deadline = deadline.min(Instant::now() + DOOMED_TIMEOUT);
     prepare(boot, node, deadline).await.is_ok() && node.register(deadline).await.is_ok()
 }
 
 async fn join(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> Result<()> {
     if let Err(error) = prepare(boot, node, deadline).await {
-        node.keep_jobs_away(&format!("{error:#}")).await;
+        node.fence(&format!("{error:#}")).await;
         return Err(error);
     }
     node.register(deadline).await
@@ -64,7 +64,7 @@ async fn join(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> Re
 async fn prepare(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> Result<()> {
     share::reach(boot, deadline).await?;
     if !node.was_running {
-        hooks::run(boot, &boot.root.path(FOLDER)).await?;
+        hooks::run(boot, &boot.root.path(SLURM_DIR)).await?;
     }
     Ok(())
 }

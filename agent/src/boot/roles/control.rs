@@ -5,10 +5,10 @@ use mill_core::failure::Failure;
 use mill_core::slurm::Config;
 
 use crate::boot::context::Boot;
-use crate::boot::progress::Look;
+use crate::boot::progress::Check;
 use crate::boot::{diagnosis, hooks, slurm_folders};
-use crate::config::install::FOLDER;
-use crate::host::systemd::{Job, Systemd, last_words};
+use crate::config::install::SLURM_DIR;
+use crate::host::systemd::{Job, Systemd, recent_errors};
 use crate::slurmctl::scontrol;
 
 const UNIT: &str = "slurmctld.service";
@@ -17,10 +17,10 @@ const RECOVER_TIMER: &str = "mill-agent-recover.timer";
 pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
     slurm_folders::create(boot, config, &slurm_folders::SLURMCTLD)?;
     let Some(systemd) = &boot.systemd else {
-        return hooks::run(boot, &boot.root.path(FOLDER)).await;
+        return hooks::run(boot, &boot.root.path(SLURM_DIR)).await;
     };
     if !systemd.is_active(UNIT).await? {
-        hooks::run(boot, &boot.root.path(FOLDER)).await?;
+        hooks::run(boot, &boot.root.path(SLURM_DIR)).await?;
     } else if boot.config_is_new {
         systemd.run(Job::TryReload, UNIT).await?;
     }
@@ -43,9 +43,13 @@ pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
 async fn start(boot: &Boot<'_>, systemd: &Systemd, config: &Config) -> Result<((), String)> {
     systemd.run(Job::Start, UNIT).await?;
     let look = async || {
-        let Err(complaint) = scontrol::ping().await else { return Ok(Look::Found(())) };
-        ensure!(systemd.is_active(UNIT).await?, "slurmctld has exited: {}", last_words(UNIT).await);
-        Ok(Look::NotYet(diagnosis::cause(boot, config, &format!("{complaint:#}")).await))
+        let Err(complaint) = scontrol::ping().await else { return Ok(Check::Ready(())) };
+        ensure!(
+            systemd.is_active(UNIT).await?,
+            "slurmctld has exited: {}",
+            recent_errors(UNIT).await
+        );
+        Ok(Check::Pending(diagnosis::cause(boot, config, &format!("{complaint:#}")).await))
     };
     boot.progress.wait_for("slurmctld", boot.join_deadline(None), look).await?;
     Ok(((), "answers".into()))

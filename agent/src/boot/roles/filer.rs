@@ -7,7 +7,7 @@ use mill_core::failure::Failure;
 use super::data_disk;
 use crate::boot::context::Boot;
 use crate::boot::hooks;
-use crate::boot::progress::Look;
+use crate::boot::progress::Check;
 use crate::config::folder;
 use crate::config::install;
 use crate::host::nfs::{self, Server, UNIT};
@@ -74,7 +74,7 @@ async fn serve(
         }
         // A reload renews the exports without disturbing clients.
         systemd.run(if changed && was_running { Job::Reload } else { Job::Start }, UNIT).await?;
-        let look = async || Ok(nfs::check().await.map_or_else(Look::NotYet, Look::Found));
+        let look = async || Ok(nfs::check().await.map_or_else(Check::Pending, Check::Ready));
         let confirmed = boot.progress.wait_for("the NFS server", boot.join_deadline(None), look);
         confirmed.await.context("see `journalctl -u nfs-server`")?;
     }

@@ -12,7 +12,7 @@ use mill_core::cluster::role::Role;
 
 use super::context::Boot;
 use super::{auth_key, hooks};
-use crate::config::install::FOLDER;
+use crate::config::install::SLURM_DIR;
 use crate::config::slurm_config::{self, SLURM_CONF};
 use crate::host::systemd::Job;
 
@@ -29,7 +29,7 @@ pub async fn bring_up(boot: &Boot<'_>) -> Result<()> {
         match role {
             Role::Compute => Box::pin(compute::bring_up(boot, &config)).await,
             Role::Control => Box::pin(control::bring_up(boot, &config)).await,
-            _ => hooks::run(boot, &boot.root.path(FOLDER)).await,
+            _ => hooks::run(boot, &boot.root.path(SLURM_DIR)).await,
         }
     };
     let outcome = outcome.await;

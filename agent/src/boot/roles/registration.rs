@@ -8,9 +8,9 @@ use mill_core::slurm::Config;
 
 use crate::boot::context::Boot;
 use crate::boot::diagnosis;
-use crate::boot::progress::Look;
+use crate::boot::progress::Check;
 use crate::host::kernel::Moment;
-use crate::host::systemd::{Job, Systemd, last_words};
+use crate::host::systemd::{Job, Systemd, recent_errors};
 use crate::slurmctl::node_reason::{self, Author, author};
 use crate::slurmctl::node_state::NodeState;
 use crate::slurmctl::scontrol::{self, Record};
@@ -28,12 +28,12 @@ pub struct Registration<'a> {
 
 /// What the controller's record says of this node.
 #[derive(Debug, PartialEq, Eq)]
-enum Standing {
+enum JoinState {
     Unregistered,
     Refused,
     PoweredOff,
     /// Out of service for a cause that a good boot has ended.
-    Liftable,
+    Resumable,
     Down,
     Unanswering,
     Drained,
@@ -41,23 +41,23 @@ enum Standing {
 }
 
 /// `since` is the earliest start, in seconds since the epoch, that can be this slurmd's.
-fn standing(record: &Record, since: i64) -> Standing {
+fn standing(record: &Record, since: i64) -> JoinState {
     if record.time("SlurmdStartTime").is_none_or(|started| started < since) {
-        Standing::Unregistered
+        JoinState::Unregistered
     } else if record.is("INVALID_REG") {
-        Standing::Refused
+        JoinState::Refused
     } else if !record.is_on() {
-        Standing::PoweredOff
+        JoinState::PoweredOff
     } else if record.is_out_of_service() && record.reason().map(author) == Some(Author::Boot) {
-        Standing::Liftable
+        JoinState::Resumable
     } else if record.is("DOWN") {
-        Standing::Down
+        JoinState::Down
     } else if record.is("NOT_RESPONDING") {
-        Standing::Unanswering
+        JoinState::Unanswering
     } else if record.is_out_of_service() {
-        Standing::Drained
+        JoinState::Drained
     } else {
-        Standing::Accepted
+        JoinState::Accepted
     }
 }
 
@@ -101,20 +101,22 @@ impl<'a> Registration<'a> {
                 Err(error) => {
                     self.require_running().await?;
                     may_restart = true;
-                    return Ok(Look::NotYet(
+                    return Ok(Check::Pending(
                         diagnosis::cause(self.boot, self.config, &format!("{error:#}")).await,
                     ));
                 }
             };
             let standing = standing(&record, started.earliest_epoch_second());
-            let is_stale =
-                matches!(standing, Standing::Unregistered | Standing::Refused | Standing::Liftable);
+            let is_stale = matches!(
+                standing,
+                JoinState::Unregistered | JoinState::Refused | JoinState::Resumable
+            );
             // A job that is allocated to a node that is still powering up has not started.
             let is_busy = record.has_jobs() && !record.is("POWERING_UP");
             if std::mem::take(&mut may_restart) && is_stale && !is_busy {
                 started = Moment::now();
                 self.systemd.run(Job::Restart, UNIT).await?;
-                return Ok(Look::NotYet("slurmd has been restarted, to register again".into()));
+                return Ok(Check::Pending("slurmd has been restarted, to register again".into()));
             }
             self.act_on(standing, &record).await
         };
@@ -125,51 +127,51 @@ impl<'a> Registration<'a> {
         self.boot.progress.step("join", confirm).await
     }
 
-    async fn act_on(&self, standing: Standing, record: &Record) -> Result<Look<String>> {
+    async fn act_on(&self, standing: JoinState, record: &Record) -> Result<Check<String>> {
         let (node, reason) = (self.node, record.reason().unwrap_or("no reason given"));
         let state = record.state();
         let cause = match standing {
-            Standing::Accepted => return Ok(Look::Found(state.into())),
-            Standing::Drained => {
+            JoinState::Accepted => return Ok(Check::Ready(state.into())),
+            JoinState::Drained => {
                 let message = format!("the node is drained, and the agent leaves it so: {reason}");
                 self.boot.progress.add_findings([Finding::warning("node-drained", message)]);
-                return Ok(Look::Found(state.into()));
+                return Ok(Check::Ready(state.into()));
             }
-            Standing::Refused => bail!(
+            JoinState::Refused => bail!(
                 "the controller refused {node}: {reason}. This node's slurm.conf fits it, so the \
                  controller may run another; run `systemctl restart slurmctld` there"
             ),
-            Standing::Liftable => match scontrol::update_nodes(&[node], "RESUME", None).await {
+            JoinState::Resumable => match scontrol::update_nodes(&[node], "RESUME", None).await {
                 Ok(()) => "the node is being returned to service".into(),
                 Err(error) => format!("cannot return the node to service: {error:#}"),
             },
-            Standing::Unregistered => {
+            JoinState::Unregistered => {
                 self.require_running().await?;
                 "slurmd has not registered yet; see `journalctl -u slurmd`".into()
             }
-            Standing::PoweredOff => format!("Slurm's power saving holds the node as {state}"),
-            Standing::Down => format!(
+            JoinState::PoweredOff => format!("Slurm's power saving holds the node as {state}"),
+            JoinState::Down => format!(
                 "the node is DOWN ({reason}); run `scontrol update NodeName={node} State=RESUME`"
             ),
-            Standing::Unanswering => {
+            JoinState::Unanswering => {
                 "it can't reach slurmd here; check DNS and the firewall".into()
             }
         };
-        Ok(Look::NotYet(cause))
+        Ok(Check::Pending(cause))
     }
 
     async fn require_running(&self) -> Result<()> {
         ensure!(
             self.systemd.is_active(UNIT).await?,
             "slurmd has exited: {}",
-            last_words(UNIT).await
+            recent_errors(UNIT).await
         );
         Ok(())
     }
 
     /// DOWN, because the job that woke the node is allocated already and must be requeued. Only a
     /// node that is running jobs is drained instead.
-    pub async fn keep_jobs_away(&self, why: &str) {
+    pub async fn fence(&self, why: &str) {
         let fence = async {
             let record = scontrol::node(self.node).await?;
             let is_fenced = record.is("INVALID_REG")
@@ -198,15 +200,15 @@ mod tests {
     #[test]
     fn only_a_fresh_registration_counts() {
         for (started, state, reason, expected) in [
-            ("None", "IDLE+CLOUD+POWERING_UP", "", Standing::Unregistered),
-            ("99", "IDLE", "", Standing::Unregistered),
-            ("100", "IDLE+DRAIN+INVALID_REG", "Low CPUs", Standing::Refused),
-            ("100", "IDLE+DRAIN", "Low CPUs", Standing::Liftable),
-            ("100", "DOWN+CLOUD", "mill: no GPU", Standing::Liftable),
-            ("100", "DOWN+CLOUD+POWERING_DOWN", "mill: preempted", Standing::PoweredOff),
-            ("100", "IDLE+DRAIN", "bad fan", Standing::Drained),
-            ("100", "DOWN", "Node unexpectedly rebooted", Standing::Down),
-            ("100", "MIXED+CLOUD", "", Standing::Accepted),
+            ("None", "IDLE+CLOUD+POWERING_UP", "", JoinState::Unregistered),
+            ("99", "IDLE", "", JoinState::Unregistered),
+            ("100", "IDLE+DRAIN+INVALID_REG", "Low CPUs", JoinState::Refused),
+            ("100", "IDLE+DRAIN", "Low CPUs", JoinState::Resumable),
+            ("100", "DOWN+CLOUD", "mill: no GPU", JoinState::Resumable),
+            ("100", "DOWN+CLOUD+POWERING_DOWN", "mill: preempted", JoinState::PoweredOff),
+            ("100", "IDLE+DRAIN", "bad fan", JoinState::Drained),
+            ("100", "DOWN", "Node unexpectedly rebooted", JoinState::Down),
+            ("100", "MIXED+CLOUD", "", JoinState::Accepted),
         ] {
             let text =
                 format!("State={state}\nSlurmdStartTime={started}\nReason={reason} [root@1]");

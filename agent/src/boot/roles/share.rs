@@ -7,7 +7,7 @@ use mill_core::cluster::mount::Mount;
 use mill_core::cluster::settings::{HOME_MOUNTPOINT, SHARE_MOUNTPOINT};
 
 use crate::boot::context::Boot;
-use crate::boot::progress::Look;
+use crate::boot::progress::Check;
 use crate::host::command::Command;
 use crate::host::network;
 use crate::host::nfs::PORT;
@@ -21,8 +21,9 @@ pub async fn reach(boot: &Boot<'_>, deadline: Instant) -> Result<()> {
     for mount in boot.settings.mounts.iter().filter(is_needed) {
         let what = format!("{} from the filer", mount.mountpoint);
         let work = async {
-            let look =
-                async || Ok(access(mount, deadline).await.map_or_else(Look::NotYet, Look::Found));
+            let look = async || {
+                Ok(access(mount, deadline).await.map_or_else(Check::Pending, Check::Ready))
+            };
             boot.progress.wait_for(&what, deadline, look).await?;
             Ok(((), format!("mounted from {}", mount.source)))
         };

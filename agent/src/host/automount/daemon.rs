@@ -4,7 +4,7 @@ use anyhow::Result;
 use mill_core::cluster::mount::Mount;
 
 use crate::host::Root;
-use crate::host::systemd::{Job, Systemd, UNIT_HEADER};
+use crate::host::systemd::{GENERATED_HEADER, Job, Systemd};
 
 const MASTER: &str = "/etc/auto.master.d/mill.autofs";
 const MAP: &str = "/etc/auto.mill";
@@ -20,10 +20,10 @@ pub async fn apply(root: &Root, systemd: Option<&Systemd>, mounts: &[Mount]) -> 
         };
         let map = root.write(
             MAP,
-            &(UNIT_HEADER.to_owned() + &mounts.iter().map(entry).collect::<String>()),
+            &(GENERATED_HEADER.to_owned() + &mounts.iter().map(entry).collect::<String>()),
         )?;
         // Never unmount, and forget a failure as soon as the daemon allows.
-        let master = format!("{UNIT_HEADER}/- {MAP} --timeout=0 --negative-timeout=1\n");
+        let master = format!("{GENERATED_HEADER}/- {MAP} --timeout=0 --negative-timeout=1\n");
         map.max(root.write(MASTER, &master)?).happened()
     };
     let Some(systemd) = systemd else { return Ok(()) };

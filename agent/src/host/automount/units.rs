@@ -6,7 +6,7 @@ use anyhow::Result;
 use mill_core::cluster::mount::Mount;
 use mill_core::diagnostic::Finding;
 
-use crate::host::systemd::{Job, Systemd, UNIT_FOLDER, UNIT_HEADER, unit_name};
+use crate::host::systemd::{GENERATED_HEADER, Job, Systemd, UNIT_FOLDER, unit_name};
 use crate::host::{Change, Root};
 
 pub async fn apply(
@@ -64,14 +64,14 @@ fn own_units(root: &Root) -> Vec<String> {
     let entries = fs::read_dir(root.path(UNIT_FOLDER)).into_iter().flatten().flatten();
     let own = entries.filter_map(|entry| {
         let name = entry.file_name().to_str()?.strip_suffix(".automount")?.to_owned();
-        fs::read_to_string(entry.path()).ok()?.starts_with(UNIT_HEADER).then_some(name)
+        fs::read_to_string(entry.path()).ok()?.starts_with(GENERATED_HEADER).then_some(name)
     });
     own.collect()
 }
 
 fn mount_unit(Mount { source, mountpoint, options }: &Mount) -> String {
     format!(
-        "{UNIT_HEADER}[Unit]
+        "{GENERATED_HEADER}[Unit]
 Description=NFS mount of {mountpoint}
 # However often the server was missing, the next access tries again.
 StartLimitIntervalSec=0
@@ -89,7 +89,7 @@ TimeoutSec=30
 
 fn automount_unit(Mount { mountpoint, .. }: &Mount) -> String {
     format!(
-        "{UNIT_HEADER}[Unit]
+        "{GENERATED_HEADER}[Unit]
 Description=Automount of {mountpoint}
 
 [Automount]

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::systemd::{Job, Systemd, UNIT_FOLDER, UNIT_HEADER, unit_name};
+use super::systemd::{GENERATED_HEADER, Job, Systemd, UNIT_FOLDER, unit_name};
 use super::{Change, Root};
 
 const LINKS: &str = "/dev/disk/by-id";
@@ -71,7 +71,7 @@ impl LocalMount<'_> {
     pub async fn start(&self, root: &Root, systemd: Option<&Systemd>) -> Result<()> {
         let Self { what, mountpoint, kind, options } = self;
         let text = format!(
-            "{UNIT_HEADER}[Mount]\nWhat={}\nWhere={mountpoint}\nType={kind}\nOptions={options}\n",
+            "{GENERATED_HEADER}[Mount]\nWhat={}\nWhere={mountpoint}\nType={kind}\nOptions={options}\n",
             what.display()
         );
         let change = root.write(&format!("{UNIT_FOLDER}/{}", self.unit()), &text)?;

@@ -11,12 +11,12 @@ use mill_core::cluster::settings::parse;
 use mill_gce::Deadline;
 use serde::Serialize;
 
-use self::plan::{Action, Facts, Memory, plan};
+use self::plan::{Action, Facts, RecoverState, plan};
 use super::outcome::brief;
 use super::suspend::delete_each;
 use super::{config, leftovers};
 use crate::host::{Root, lock};
-use crate::power::cluster::{PATIENCE, Site};
+use crate::power::cluster::{Cluster, TIMEOUT};
 use crate::slurmctl::node_state::NodeState;
 use crate::slurmctl::nodes::{self, Nodes};
 use crate::slurmctl::{reservation, scontrol};
@@ -24,7 +24,7 @@ use crate::slurmctl::{reservation, scontrol};
 const MEMORY_FILE: &str = "/var/lib/mill-agent/recover.json";
 
 #[derive(Serialize)]
-pub struct Pass {
+pub struct RecoverReport {
     dry_run: bool,
     actions: Vec<Step>,
 }
@@ -37,32 +37,32 @@ struct Step {
     error: Option<String>,
 }
 
-pub async fn recover(dry_run: bool) -> Result<Pass> {
+pub async fn recover(dry_run: bool) -> Result<RecoverReport> {
     let root = Root::system();
     let lock = (!dry_run).then(|| lock::open(&root, "recover")).transpose();
     let lock = lock.context("without --dry-run this needs root")?;
     if let Some(lock) = &lock {
-        lock::take(lock, "recovering nodes", PATIENCE).await?;
+        lock::take(lock, "recovering nodes", TIMEOUT).await?;
     }
-    let mut pass = Pass { dry_run, actions: Vec::new() };
+    let mut pass = RecoverReport { dry_run, actions: Vec::new() };
     let before = nodes::read().await?;
     // A cluster with no cloud nodes needs no access to the Compute API.
     if before.is_empty() {
         return Ok(pass);
     }
-    let site = Site::load(PATIENCE).await?;
-    let facts = gather(&site, before).await?;
+    let cluster = Cluster::load(TIMEOUT).await?;
+    let facts = gather(&cluster, before).await?;
 
     // A damaged memory only means that deleting takes one more pass.
     let saved = root.read(MEMORY_FILE)?.and_then(|text| serde_json::from_str(&text).ok());
-    let mut memory: Memory = saved.unwrap_or_default();
+    let mut memory: RecoverState = saved.unwrap_or_default();
     let plan = plan(&facts, &mut memory);
     if !dry_run {
         root.write(MEMORY_FILE, &serde_json::to_string(&memory)?)?;
     }
     for (action, nodes) in plan {
         let outcome =
-            if dry_run { Ok(()) } else { carry_out(&site, &facts, &action, &nodes).await };
+            if dry_run { Ok(()) } else { carry_out(&cluster, &facts, &action, &nodes).await };
         pass.actions.push(Step {
             action,
             nodes,
@@ -73,21 +73,21 @@ pub async fn recover(dry_run: bool) -> Result<Pass> {
 }
 
 /// Fails unless everything was read in full.
-async fn gather(site: &Site, before: Nodes) -> Result<Facts> {
-    let backoff = site.settings.required("recover-backoff", parse::duration)?;
+async fn gather(cluster: &Cluster, before: Nodes) -> Result<Facts> {
+    let backoff = cluster.settings.required("recover-backoff", parse::duration)?;
     // Before the VMs, so that a reservation's VM, if it has one, is surely in the list.
     let mut reserved = reservation::reserved_nodes().await?;
-    reserved.retain(|name| site.class_of(name).is_some());
-    let mut vms = site.vms(Deadline::after(PATIENCE)).await?;
+    reserved.retain(|name| cluster.class_of(name).is_some());
+    let mut vms = cluster.vms(Deadline::after(TIMEOUT)).await?;
     // A list in pages is no snapshot, so a VM must be missing twice before its jobs are requeued.
     if before.iter().any(|(name, node)| node.is_on() && !vms.contains_key(name)) {
-        vms.extend(site.vms(Deadline::after(PATIENCE)).await?);
+        vms.extend(cluster.vms(Deadline::after(TIMEOUT)).await?);
     }
     let mut nodes = nodes::read().await?;
-    let foreign = vms.values().filter(|vm| !site.owns(vm)).map(|vm| vm.name.clone()).collect();
-    vms.retain(|_, vm| site.owns(vm));
+    let foreign = vms.values().filter(|vm| !cluster.owns(vm)).map(|vm| vm.name.clone()).collect();
+    vms.retain(|_, vm| cluster.owns(vm));
     let strays = vms.keys().filter(|name| !nodes.contains_key(*name)).cloned().collect();
-    nodes.retain(|name, node| before.get(name) == Some(node) && site.class_of(name).is_some());
+    nodes.retain(|name, node| before.get(name) == Some(node) && cluster.class_of(name).is_some());
     let seconds = |span: Duration| i64::try_from(span.as_secs());
     Ok(Facts {
         nodes,
@@ -101,18 +101,25 @@ async fn gather(site: &Site, before: Nodes) -> Result<Facts> {
     })
 }
 
-async fn carry_out(site: &Site, facts: &Facts, action: &Action, names: &[String]) -> Result<()> {
+async fn carry_out(
+    cluster: &Cluster,
+    facts: &Facts,
+    action: &Action,
+    names: &[String],
+) -> Result<()> {
     let borrowed: Vec<_> = names.iter().map(String::as_str).collect();
     match action {
-        Action::PowerDown { reason } => nodes::abandon(&borrowed, reason).await,
+        Action::PowerDown { reason } => nodes::down_and_power_off(&borrowed, reason).await,
         Action::Return => scontrol::update_nodes(&borrowed, "RESUME", None).await,
         Action::BackOff { reason } => scontrol::update_nodes(&borrowed, "DOWN", Some(reason)).await,
         Action::DeleteVm => {
             let vms = names.iter().filter_map(|name| facts.vms.get(name)).collect();
-            let refused = delete_each(site, vms, Deadline::after(3 * PATIENCE)).await;
+            let refused = delete_each(cluster, vms, Deadline::after(3 * TIMEOUT)).await;
             match refused.first() {
                 Some((name, error)) => Err(anyhow!("cannot delete {name}: {error}")),
-                None => leftovers::remove_variables(site, &names.iter().cloned().collect()).await,
+                None => {
+                    leftovers::remove_variables(cluster, &names.iter().cloned().collect()).await
+                }
             }
         }
         Action::DeleteReservation => leftovers::remove_reservations(names.iter()).await,
@@ -120,7 +127,7 @@ async fn carry_out(site: &Site, facts: &Facts, action: &Action, names: &[String]
     }
 }
 
-impl Pass {
+impl RecoverReport {
     pub fn has_failures(&self) -> bool {
         self.actions.iter().any(|step| step.error.is_some())
     }

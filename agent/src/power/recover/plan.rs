@@ -16,7 +16,7 @@ use crate::slurmctl::reason::VANISHED;
 /// What a pass leaves for the next.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
+pub struct RecoverState {
     /// The ids of VMs that were found running for no node.
     suspects: BTreeSet<String>,
     classes: Backoffs,
@@ -63,7 +63,7 @@ pub enum Action {
 
 pub type Plan = BTreeMap<Action, Vec<String>>;
 
-pub fn plan(facts: &Facts, memory: &mut Memory) -> Plan {
+pub fn plan(facts: &Facts, memory: &mut RecoverState) -> Plan {
     let paused = backoff::update(&mut memory.classes, &facts.nodes, facts.backoff_s, facts.now);
     let suspected = std::mem::take(&mut memory.suspects);
     let mut plan = Plan::new();
@@ -163,7 +163,7 @@ mod tests {
         }
     }
 
-    fn decided(facts: &Facts, memory: &mut Memory) -> String {
+    fn decided(facts: &Facts, memory: &mut RecoverState) -> String {
         let action = plan(facts, memory).into_keys().next();
         action
             .map(|action| serde_json::json!(action)["action"].as_str().unwrap().into())
@@ -197,7 +197,7 @@ mod tests {
             ("IDLE+COMPLETING+POWER_DOWN", "mill: preempted", None, "power-down"),
         ] {
             assert_eq!(
-                decided(&facts(state, reason, vm), &mut Memory::default()),
+                decided(&facts(state, reason, vm), &mut RecoverState::default()),
                 expected,
                 "{state} {vm:?}"
             );
@@ -210,7 +210,7 @@ mod tests {
         let mut successor = orphan();
         successor.vms.values_mut().for_each(|vm| vm.id = "2".into());
         let in_use = facts("IDLE", "", Some(("RUNNING", 900)));
-        let memory = &mut Memory::default();
+        let memory = &mut RecoverState::default();
         let passes = [orphan(), in_use, orphan(), successor, orphan(), orphan()];
         let decided = passes.map(|facts| decided(&facts, memory));
         assert_eq!(decided, ["suspect", "", "suspect", "suspect", "suspect", "delete-vm"]);

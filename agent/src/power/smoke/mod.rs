@@ -17,29 +17,29 @@ use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::trial::Trial;
-use self::verdict::Verdict;
+use self::verdict::SmokeResult;
 use crate::host::accounts;
-use crate::power::cluster::Site;
+use crate::power::cluster::Cluster;
 use crate::slurmctl::node_state::NodeState;
 use crate::slurmctl::nodes::{self, Node};
 
 #[derive(Serialize)]
-pub struct Row {
+pub struct ClassReport {
     pub class: String,
     node: String,
     pub ready_after_s: Option<f64>,
-    pub verdict: Verdict,
+    pub verdict: SmokeResult,
     reason: Option<String>,
     pub fix: Option<String>,
     left_running: bool,
 }
 
-impl Row {
+impl ClassReport {
     pub fn is_fine(&self) -> bool {
-        self.verdict == Verdict::Ok && !self.left_running
+        self.verdict == SmokeResult::Ok && !self.left_running
     }
 
-    fn new(class: &str, node: &str, verdict: Verdict, reason: &str) -> Self {
+    fn new(class: &str, node: &str, verdict: SmokeResult, reason: &str) -> Self {
         let reason = one_line(reason, 1000);
         let fix = verdict.fix(class, node, &reason);
         let reason = (!reason.is_empty()).then_some(reason);
@@ -56,7 +56,7 @@ impl Row {
 }
 
 /// Tries the classes in `only`, or all of them.
-pub async fn run(only: &[String], limit: Duration) -> Result<Vec<Row>> {
+pub async fn run(only: &[String], limit: Duration) -> Result<Vec<ClassReport>> {
     if !accounts::is_root() {
         let message = "only root may power the nodes down again; run `sudo mill-agent smoke-test`";
         return Err(Failure::Usage(message.into()).into());
@@ -82,20 +82,23 @@ pub async fn run(only: &[String], limit: Duration) -> Result<Vec<Row>> {
     }
     chosen.retain(|class, _| only.is_empty() || only.iter().any(|own| own == class));
 
-    let site = Site::load(Duration::from_secs(5)).await.ok();
-    let share = site.as_ref().and_then(|site| site.settings.0.get("share")?.value.as_deref());
+    let cluster = Cluster::load(Duration::from_secs(5)).await.ok();
+    let share =
+        cluster.as_ref().and_then(|cluster| cluster.settings.0.get("share")?.value.as_deref());
     let has_share = !share.is_some_and(|share| share.eq_ignore_ascii_case("off"));
     let interrupted = interruption()?.shared();
     let trials = chosen.into_iter().map(|(class, (name, node))| {
-        let (trial, interrupted) = (Trial::new(class, name, site.as_ref()), interrupted.clone());
+        let (trial, interrupted) = (Trial::new(class, name, cluster.as_ref()), interrupted.clone());
         async move {
             if !node.is_out_of_service() {
                 return trial.run(node, has_share, limit, interrupted).await;
             }
             let reason = node.reason.as_deref().unwrap_or(&node.state);
-            match Verdict::of(reason) {
-                Verdict::Failed => Row::new(class, name, Verdict::Unavailable, reason),
-                verdict => Row::new(class, name, verdict, reason),
+            match SmokeResult::of(reason) {
+                SmokeResult::Failed => {
+                    ClassReport::new(class, name, SmokeResult::Unavailable, reason)
+                }
+                verdict => ClassReport::new(class, name, verdict, reason),
             }
         }
     });

@@ -10,10 +10,10 @@ use mill_core::text::rounded;
 use mill_gce::Deadline;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Row;
+use super::ClassReport;
 use super::job::{GPU_FAILED, Job, SHARE_FAILED};
-use super::verdict::Verdict;
-use crate::power::cluster::Site;
+use super::verdict::SmokeResult;
+use crate::power::cluster::Cluster;
 use crate::slurmctl::node_state::NodeState;
 use crate::slurmctl::nodes::Node;
 use crate::slurmctl::scontrol::{self, Record};
@@ -26,7 +26,7 @@ pub struct Trial<'a> {
     class: &'a str,
     name: &'a str,
     /// Without one there is only Slurm's side to show.
-    site: Option<&'a Site>,
+    cluster: Option<&'a Cluster>,
     began: Instant,
     began_at: Timestamp,
     ready_after: Option<Duration>,
@@ -36,12 +36,12 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(class: &'a str, name: &'a str, site: Option<&'a Site>) -> Self {
+    pub fn new(class: &'a str, name: &'a str, cluster: Option<&'a Cluster>) -> Self {
         let (began, began_at) = (Instant::now(), Timestamp::now());
         Self {
             class,
             name,
-            site,
+            cluster,
             began,
             began_at,
             ready_after: None,
@@ -57,27 +57,32 @@ impl<'a> Trial<'a> {
         has_share: bool,
         limit: Duration,
         interrupted: impl Future,
-    ) -> Row {
+    ) -> ClassReport {
         // Never cut short: a job whose id is unknown could not be cancelled.
         let job = match Job::submit(self.name, node, has_share).await {
             Ok(job) => job,
             Err(error) => {
-                return Row::new(self.class, self.name, Verdict::Failed, &format!("{error:#}"));
+                return ClassReport::new(
+                    self.class,
+                    self.name,
+                    SmokeResult::Failed,
+                    &format!("{error:#}"),
+                );
             }
         };
         let followed = tokio::select! {
             followed = timeout(limit, self.follow(&job)) => followed,
-            _ = interrupted => Ok((Verdict::Interrupted, String::new())),
+            _ = interrupted => Ok((SmokeResult::Interrupted, String::new())),
         };
         let (verdict, reason) = followed.unwrap_or_else(|_| {
-            (Verdict::TimedOut, format!("after {}, {}", rounded(limit), self.progress))
+            (SmokeResult::TimedOut, format!("after {}, {}", rounded(limit), self.progress))
         });
         self.show(if reason.is_empty() {
             verdict.words().into()
         } else {
             format!("{}: {reason}", verdict.words())
         });
-        let mut row = Row::new(self.class, self.name, verdict, &reason);
+        let mut row = ClassReport::new(self.class, self.name, verdict, &reason);
         row.ready_after_s = self.ready_after.map(|time| time.as_secs_f64());
         if let Err(error) = self.clean_up(&job, node.is_off()).await {
             tracing::error!("{} may still be running: {error:#}", self.name);
@@ -86,7 +91,7 @@ impl<'a> Trial<'a> {
         row
     }
 
-    async fn follow(&mut self, job: &Job) -> (Verdict, String) {
+    async fn follow(&mut self, job: &Job) -> (SmokeResult, String) {
         loop {
             // The job first: by the time that it has failed, its node says why.
             match async { anyhow::Ok((job.record().await?, self.node().await?)) }.await {
@@ -101,7 +106,7 @@ impl<'a> Trial<'a> {
         }
     }
 
-    async fn judge(&mut self, job: &Record, node: &Node) -> Option<(Verdict, String)> {
+    async fn judge(&mut self, job: &Record, node: &Node) -> Option<(SmokeResult, String)> {
         let state = job.get("JobState").unwrap_or_default();
         if node.is_on() && !node.is_out_of_service() && !node.is("POWER_DOWN") {
             self.ready_after.get_or_insert(self.began.elapsed());
@@ -109,9 +114,9 @@ impl<'a> Trial<'a> {
         let is_lost = !["PENDING", "CONFIGURING", "RUNNING", "COMPLETING"].contains(&state);
         let comment = || job.get("Comment").unwrap_or("no answer").to_owned();
         match job.get("ExitCode") {
-            _ if state == "COMPLETED" => return Some((Verdict::Ok, String::new())),
-            Some(SHARE_FAILED) => return Some((Verdict::ShareFailed, comment())),
-            Some(GPU_FAILED) => return Some((Verdict::GpuFailed, comment())),
+            _ if state == "COMPLETED" => return Some((SmokeResult::Ok, String::new())),
+            Some(SHARE_FAILED) => return Some((SmokeResult::ShareFailed, comment())),
+            Some(GPU_FAILED) => return Some((SmokeResult::GpuFailed, comment())),
             _ => {}
         }
         if is_lost || node.is_out_of_service() {
@@ -129,7 +134,7 @@ impl<'a> Trial<'a> {
                     job.get("ExitCode").unwrap_or("?")
                 ),
             };
-            return Some((Verdict::of(&reason), reason));
+            return Some((SmokeResult::of(&reason), reason));
         }
 
         if node.is("POWERING_UP") && self.guest_read.elapsed() > GUEST_POLL {
@@ -141,7 +146,7 @@ impl<'a> Trial<'a> {
             }
             _ if node.is_on() => "the node is up, and running the job".into(),
             Some(Summary { phase: Phase::Failed, reason: Some(own), .. }) => {
-                return Some((Verdict::of(own), own.clone()));
+                return Some((SmokeResult::of(own), own.clone()));
             }
             Some(Summary { waiting_for: Some(what), .. }) => {
                 format!("the node is waiting for {what}")
@@ -155,9 +160,9 @@ impl<'a> Trial<'a> {
 
     async fn read_guest(&mut self) {
         self.guest_read = Instant::now();
-        let Some(site) = self.site else { return };
+        let Some(cluster) = self.cluster else { return };
         let deadline = Deadline::after(Duration::from_secs(2));
-        let summary = site.compute().summary(self.name, deadline).await.ok().flatten();
+        let summary = cluster.compute().summary(self.name, deadline).await.ok().flatten();
         self.guest = summary.filter(|summary| summary.time >= self.began_at).or(self.guest.take());
     }
 

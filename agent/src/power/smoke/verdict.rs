@@ -1,13 +1,13 @@
 //! From the words of Google, Slurm or the node to a verdict and its fix.
 
-use mill_core::cluster::node_class::file::NodeClass;
+use mill_core::cluster::node_class::file::ClassFile;
 use serde::Serialize;
 
 use crate::slurmctl::node_reason::PREFIX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Verdict {
+pub enum SmokeResult {
     Ok,
     OutOfStock,
     OverQuota,
@@ -24,20 +24,20 @@ pub enum Verdict {
 }
 
 /// Words in a reason, and the verdict that they give. The first match wins.
-const SIGNS: &[(&[&str], Verdict)] = &[
-    (&["out of stock: "], Verdict::OutOfStock),
-    (&["over quota: "], Verdict::OverQuota),
-    (&[".gclass", "Invalid value for field"], Verdict::BadClass),
-    (&["Low RealMemory", "RealMemory is"], Verdict::MemoryLow),
+const SIGNS: &[(&[&str], SmokeResult)] = &[
+    (&["out of stock: "], SmokeResult::OutOfStock),
+    (&["over quota: "], SmokeResult::OverQuota),
+    (&[".gclass", "Invalid value for field"], SmokeResult::BadClass),
+    (&["Low RealMemory", "RealMemory is"], SmokeResult::MemoryLow),
     (
         &[".conf use: ", "Low CPUs", "Low socket", "Low TmpDisk", "gres/", "gres.conf", "GPU"],
-        Verdict::Unfit,
+        SmokeResult::Unfit,
     ),
-    (&["/mill"], Verdict::ShareFailed),
-    (&["ResumeTimeout"], Verdict::TimedOut),
+    (&["/mill"], SmokeResult::ShareFailed),
+    (&["ResumeTimeout"], SmokeResult::TimedOut),
 ];
 
-impl Verdict {
+impl SmokeResult {
     pub fn of(reason: &str) -> Self {
         let sign = SIGNS.iter().find(|(words, _)| words.iter().any(|word| reason.contains(word)));
         sign.map_or(Self::Failed, |sign| sign.1)
@@ -61,7 +61,7 @@ impl Verdict {
     }
 
     pub fn fix(self, class: &str, node: &str, reason: &str) -> Option<String> {
-        let file = NodeClass::path(class);
+        let file = ClassFile::path(class);
         let reason = reason.trim_start_matches(PREFIX);
         // The node has worked out the line that fits it.
         let suggested = reason.split_once("; in ").filter(|(_, rest)| rest.contains(" use: "));
@@ -105,8 +105,8 @@ mod tests {
     fn the_nodes_own_suggestion_is_the_fix() {
         let reason = "mill: Low RealMemory (reported:950 < 90.00% of configured:4000); \
                       in slurm.conf use: NodeName=n RealMemory=940";
-        let verdict = Verdict::of(reason);
-        assert_eq!(verdict, Verdict::MemoryLow);
+        let verdict = SmokeResult::of(reason);
+        assert_eq!(verdict, SmokeResult::MemoryLow);
         assert_eq!(
             verdict.fix("a", "n", reason).unwrap(),
             "in slurm.conf use: NodeName=n RealMemory=940"

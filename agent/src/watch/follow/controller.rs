@@ -3,50 +3,51 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use mill_core::bundle::Edition;
+use mill_core::bundle::ConfigVersion;
 use mill_core::failure::Failure;
 use mill_core::formats::summary::Summary;
 use mill_gce::Deadline;
 
-use super::Situation;
+use super::ConfigVersions;
 use super::daemon::{PENDING, needs_restart};
 use crate::config::busy_nodes::busy_nodes;
-use crate::config::install::{self, Ticket};
+use crate::config::install::{self, Installer};
 use crate::config::{refresh, rollback};
 use crate::host::Root;
-use crate::host::systemd::{Job, Systemd, last_words};
+use crate::host::systemd::{Job, Systemd, recent_errors};
 use crate::readiness::{GuestChannel, Sent};
 use crate::slurmctl::scontrol;
 use crate::status;
-use crate::watch::{CLOUD_PATIENCE, Watch};
+use crate::watch::{CLOUD_TIMEOUT, Watch};
 
 const UNIT: &str = "slurmctld.service";
-const ANSWER_PATIENCE: Duration = Duration::from_secs(90);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// Says whether there is nothing more to wait for.
-pub async fn lead(watch: &Watch<'_>, situation: &Situation) -> Result<bool> {
+pub async fn apply_on_controller(watch: &Watch<'_>, versions: &ConfigVersions) -> Result<bool> {
     let root = watch.root;
     let is_interrupted = root.path(PENDING).exists();
-    let edition = match (situation.due(), &situation.installed) {
+    let edition = match (versions.pending(), &versions.installed) {
         (Some(_), _) => {
             let busy = if root.is_live() { busy_nodes().await? } else { Vec::new() };
-            let ticket = Ticket::take(root)?.keeping(busy);
+            let installer = Installer::take(root)?.keeping(busy);
             root.write(PENDING, "")?;
             let installed =
-                refresh::refresh(ticket, watch.cloud, root, Deadline::after(CLOUD_PATIENCE)).await;
+                refresh::refresh(installer, watch.cloud, root, Deadline::after(CLOUD_TIMEOUT))
+                    .await;
             if installed.is_err() && !is_interrupted {
                 root.remove(PENDING)?;
             }
             let installed = installed?;
             tracing::info!(revision = installed.revision, "{installed}");
-            Edition { revision: installed.revision, digest: Some(installed.digest) }
+            ConfigVersion { revision: installed.revision, digest: Some(installed.digest) }
         }
         (None, Some(installed)) if is_interrupted => installed.clone(),
         (None, _) => return Ok(true),
     };
     let outcome = match activate(root, false).await {
         Ok(()) => Ok(true),
-        Err(error) => roll_back(root, edition, situation, format!("{error:#}")).await,
+        Err(error) => roll_back(root, edition, versions, format!("{error:#}")).await,
     };
     root.remove(PENDING)?;
     outcome
@@ -54,15 +55,15 @@ pub async fn lead(watch: &Watch<'_>, situation: &Situation) -> Result<bool> {
 
 async fn roll_back(
     root: &Root,
-    refused: Edition,
-    situation: &Situation,
+    refused: ConfigVersion,
+    versions: &ConfigVersions,
     why: String,
 ) -> Result<bool> {
     rollback::roll_back(root, refused, why.clone())
         .await
         .with_context(|| format!("Slurm refused it: {why}"))?;
     let revision = install::installed_revision(root).unwrap_or_default();
-    let before = situation.installed.as_ref().filter(|before| before.revision == revision);
+    let before = versions.installed.as_ref().filter(|before| before.revision == revision);
     refresh::note_in_report(root, &revision, before.and_then(|before| before.digest.as_deref()));
     activate(root, true)
         .await
@@ -77,14 +78,13 @@ async fn activate(root: &Root, may_be_down: bool) -> Result<()> {
     if needs_restart(root) || (may_be_down && !scontrol::controller_answers().await) {
         Systemd::connect().await?.run(Job::Restart, UNIT).await?;
     } else if let Err(error) = scontrol::run(&["reconfigure"]).await {
-        bail!("{error:#}; {}", last_words(UNIT).await);
+        bail!("{error:#}; {}", recent_errors(UNIT).await);
     }
     let started = Instant::now();
     while !scontrol::controller_answers().await {
         let is_active = async { Systemd::connect().await?.is_active(UNIT).await };
-        if started.elapsed() > ANSWER_PATIENCE || is_active.await.is_ok_and(|is_active| !is_active)
-        {
-            bail!("slurmctld doesn't answer: {}", last_words(UNIT).await);
+        if started.elapsed() > ANSWER_TIMEOUT || is_active.await.is_ok_and(|is_active| !is_active) {
+            bail!("slurmctld doesn't answer: {}", recent_errors(UNIT).await);
         }
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
@@ -103,7 +103,7 @@ pub async fn announce(watch: &Watch<'_>, announced: &mut Option<Summary>) -> boo
         return true;
     }
     let channel = GuestChannel(&watch.cloud.metadata);
-    let sent = channel.publish_summary(&summary, Deadline::after(CLOUD_PATIENCE)).await;
+    let sent = channel.publish_summary(&summary, Deadline::after(CLOUD_TIMEOUT)).await;
     *announced = (!matches!(sent, Sent::Failed { .. })).then_some(summary);
     announced.is_some()
 }

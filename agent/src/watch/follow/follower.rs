@@ -1,24 +1,28 @@
 //! The other machines take a new config once the controller runs it.
 
 use anyhow::Result;
-use mill_core::bundle::Edition;
+use mill_core::bundle::ConfigVersion;
 use mill_core::cluster::role::Role;
 use mill_core::diagnostic::Finding;
 use mill_core::formats::report::Phase;
 use mill_gce::Deadline;
 use mill_gce::compute::Compute;
 
-use super::Situation;
+use super::ConfigVersions;
 use super::daemon::{PENDING, update_slurmd};
-use crate::config::install::Ticket;
+use crate::config::install::Installer;
 use crate::config::{refresh, slurm_config};
-use crate::watch::{CLOUD_PATIENCE, View, Watch};
+use crate::watch::{CLOUD_TIMEOUT, VmSettings, Watch};
 
 /// Says whether there is nothing more to wait for.
-pub async fn follow(watch: &Watch<'_>, view: &View, situation: &Situation) -> Result<bool> {
+pub async fn follow(
+    watch: &Watch<'_>,
+    view: &VmSettings,
+    versions: &ConfigVersions,
+) -> Result<bool> {
     let root = watch.root;
     let controllers = controllers_edition(watch, view).await;
-    let unknown = controllers.as_ref().err().filter(|_| situation.due().is_some()).map(|error| {
+    let unknown = controllers.as_ref().err().filter(|_| versions.pending().is_some()).map(|error| {
         let message = format!(
             "cannot learn which config the controller runs: {error}; allow this VM compute.instances.getGuestAttributes"
         );
@@ -28,16 +32,16 @@ pub async fn follow(watch: &Watch<'_>, view: &View, situation: &Situation) -> Re
     let is_forbidden =
         controllers.as_ref().is_err_and(|error| !matches!(error, mill_gce::Error::GaveUp { .. }));
     let controllers = controllers.ok().flatten();
-    watch.note(|outlook| outlook.controllers = controllers.clone());
+    watch.note(|watch_state| watch_state.controllers = controllers.clone());
 
-    let is_on = |edition: Option<&Edition>| {
+    let is_on = |edition: Option<&ConfigVersion>| {
         edition.zip(controllers.as_ref()).is_some_and(|(one, other)| one.is(other))
     };
-    if is_on(situation.due()) {
+    if is_on(versions.pending()) {
         root.write(PENDING, "")?;
-        let ticket = Ticket::take(root)?.only(controllers.clone());
+        let installer = Installer::take(root)?.only(controllers.clone());
         let installed =
-            refresh::refresh(ticket, watch.cloud, root, Deadline::after(CLOUD_PATIENCE)).await;
+            refresh::refresh(installer, watch.cloud, root, Deadline::after(CLOUD_TIMEOUT)).await;
         let installed = installed.or_else(|error| root.remove(PENDING).and(Err(error)))?;
         tracing::info!(revision = installed.revision, "{installed}");
     }
@@ -48,15 +52,15 @@ pub async fn follow(watch: &Watch<'_>, view: &View, situation: &Situation) -> Re
         root.remove(PENDING)?;
     }
     // The controller can move only to what is published, so once it is there, it stays.
-    let is_waiting = situation.published.is_some() && !is_on(situation.published.as_ref());
-    Ok(!is_waiting || (is_forbidden && situation.due().is_none()))
+    let is_waiting = versions.published.is_some() && !is_on(versions.published.as_ref());
+    Ok(!is_waiting || (is_forbidden && versions.pending().is_none()))
 }
 
 /// From the controller's guest attribute. `None` while it is not up.
 async fn controllers_edition(
     watch: &Watch<'_>,
-    view: &View,
-) -> Result<Option<Edition>, mill_gce::Error> {
+    view: &VmSettings,
+) -> Result<Option<ConfigVersion>, mill_gce::Error> {
     let config = slurm_config::installed(watch.root);
     let named = config
         .as_ref()
@@ -65,8 +69,9 @@ async fn controllers_edition(
         .map_or_else(|| format!("{}-control", view.vm.cluster().unwrap_or_default()), Into::into);
     drop(config);
     let compute = Compute::new(&watch.cloud.api, &view.vm.project, &view.vm.zone);
-    let summary = compute.summary(&name, Deadline::after(CLOUD_PATIENCE)).await?;
+    let summary = compute.summary(&name, Deadline::after(CLOUD_TIMEOUT)).await?;
     let summary = summary.filter(|summary| matches!(summary.phase, Phase::Ready | Phase::Failed));
-    Ok(summary
-        .and_then(|summary| Some(Edition { revision: summary.revision?, digest: summary.digest })))
+    Ok(summary.and_then(|summary| {
+        Some(ConfigVersion { revision: summary.revision?, digest: summary.digest })
+    }))
 }

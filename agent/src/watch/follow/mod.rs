@@ -7,7 +7,7 @@ mod follower;
 use std::time::Duration;
 
 use anyhow::Result;
-use mill_core::bundle::Edition;
+use mill_core::bundle::ConfigVersion;
 use mill_core::cluster::role::Role;
 use mill_core::diagnostic::Finding;
 use mill_core::failure::Failure;
@@ -15,7 +15,7 @@ use mill_core::formats::report::Phase;
 use mill_gce::Deadline;
 use tokio::time::{Instant, sleep};
 
-use super::{CLOUD_PATIENCE, View, Views, Watch, jittered, latest};
+use super::{CLOUD_TIMEOUT, Views, VmSettings, Watch, jittered, latest};
 use crate::config::install;
 use crate::status::report_file;
 
@@ -27,18 +27,19 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
 /// The configs that this machine has to choose between.
 #[derive(Clone, PartialEq)]
-struct Situation {
-    installed: Option<Edition>,
+struct ConfigVersions {
+    installed: Option<ConfigVersion>,
     /// `None` if the published bundle is bad.
-    published: Option<Edition>,
+    published: Option<ConfigVersion>,
     follows: bool,
 }
 
-impl Situation {
+impl ConfigVersions {
     /// The published config, if this machine should move to it.
-    fn due(&self) -> Option<&Edition> {
-        let is_new =
-            |published: &&Edition| !self.installed.as_ref().is_some_and(|own| own.is(published));
+    fn pending(&self) -> Option<&ConfigVersion> {
+        let is_new = |published: &&ConfigVersion| {
+            !self.installed.as_ref().is_some_and(|own| own.is(published))
+        };
         self.published.as_ref().filter(|_| self.follows).filter(is_new)
     }
 }
@@ -46,7 +47,7 @@ impl Situation {
 pub async fn run(watch: &Watch<'_>, mut views: Views) {
     let (mut source, mut announced) = (Source::default(), None);
     // The last situation acted on, when it arose, and when to look at it again.
-    let mut last: Option<(Situation, Instant, Option<Instant>)> = None;
+    let mut last: Option<(ConfigVersions, Instant, Option<Instant>)> = None;
     loop {
         let view = latest(&mut views).await;
         let report = report_file::load(watch.root).ok().flatten();
@@ -58,22 +59,25 @@ pub async fn run(watch: &Watch<'_>, mut views: Views) {
                 let digest = report
                     .filter(|r| r.revision.as_ref() == Some(&revision))
                     .and_then(|r| r.digest);
-                Edition { revision, digest }
+                ConfigVersion { revision, digest }
             });
             let follows = view.settings.as_ref().is_some_and(|settings| settings.follow_config);
-            let situation =
-                Situation { installed, published: source.edition(watch, &view).await, follows };
+            let versions = ConfigVersions {
+                installed,
+                published: source.edition(watch, &view).await,
+                follows,
+            };
             let (since, again) = match &last {
-                Some((old, since, again)) if *old == situation => (*since, *again),
+                Some((old, since, again)) if *old == versions => (*since, *again),
                 _ => (Instant::now(), Some(Instant::now())),
             };
             if again.is_some_and(|again| again <= Instant::now()) {
-                let mut is_settled = act(watch, &view, &situation).await;
+                let mut is_settled = act(watch, &view, &versions).await;
                 if view.role == Role::Control {
                     is_settled &= controller::announce(watch, &mut announced).await;
                 }
                 let pause = jittered((since.elapsed() / 3).clamp(TICK, LONGEST_PAUSE));
-                last = Some((situation, since, (!is_settled).then(|| Instant::now() + pause)));
+                last = Some((versions, since, (!is_settled).then(|| Instant::now() + pause)));
             }
         }
         tokio::select! {
@@ -84,12 +88,12 @@ pub async fn run(watch: &Watch<'_>, mut views: Views) {
 }
 
 /// Says whether there is nothing more to wait for.
-async fn act(watch: &Watch<'_>, view: &View, situation: &Situation) -> bool {
+async fn act(watch: &Watch<'_>, view: &VmSettings, versions: &ConfigVersions) -> bool {
     let outcome: Result<bool> = match view.role {
-        Role::Control => Box::pin(controller::lead(watch, situation)).await,
-        _ => Box::pin(follower::follow(watch, view, situation)).await,
+        Role::Control => Box::pin(controller::apply_on_controller(watch, versions)).await,
+        _ => Box::pin(follower::follow(watch, view, versions)).await,
     };
-    let revision = situation.published.as_ref().map_or("", |published| &published.revision);
+    let revision = versions.published.as_ref().map_or("", |published| &published.revision);
     let refusal = |error| {
         Finding::error(
             "config-refused",
@@ -105,12 +109,12 @@ async fn act(watch: &Watch<'_>, view: &View, situation: &Situation) -> bool {
 #[derive(Default)]
 struct Source {
     attribute: Option<Option<String>>,
-    edition: Option<Edition>,
+    edition: Option<ConfigVersion>,
     stale_at: Option<Instant>,
 }
 
 impl Source {
-    async fn edition(&mut self, watch: &Watch<'_>, view: &View) -> Option<Edition> {
+    async fn edition(&mut self, watch: &Watch<'_>, view: &VmSettings) -> Option<ConfigVersion> {
         let attribute =
             install::attribute_name(&view.vm).ok().and_then(|name| view.vm.attribute(&name));
         let is_same = self.attribute.as_ref().is_some_and(|known| known.as_deref() == attribute);
@@ -118,7 +122,7 @@ impl Source {
             return self.edition.clone();
         }
         let fetched =
-            install::fetch(Some(watch.cloud), &view.vm, Deadline::after(CLOUD_PATIENCE)).await;
+            install::fetch(Some(watch.cloud), &view.vm, Deadline::after(CLOUD_TIMEOUT)).await;
         let is_object = attribute.is_some_and(|value| value.starts_with("gs://"));
         let interval = if fetched.is_ok() { OBJECT_INTERVAL } else { OBJECT_INTERVAL / 10 };
         self.stale_at = is_object.then(|| Instant::now() + jittered(interval));
@@ -127,7 +131,7 @@ impl Source {
         let problem =
             fetched.err().map(|error| format!("the published config can't be used: {error:#}"));
         watch.report("bundle", problem.map(|problem| Finding::error("config-refused", problem)));
-        watch.note(|outlook| outlook.published = self.edition.clone());
+        watch.note(|watch_state| watch_state.published = self.edition.clone());
         self.edition.clone()
     }
 }

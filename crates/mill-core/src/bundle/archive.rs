@@ -9,7 +9,7 @@ use tar::EntryType;
 
 use super::builder::{Builder, MAX_BYTES, MAX_ENTRIES, named, too_large};
 use super::inflate::{GZIP_MAGIC, Gauge, Inflate};
-use super::tree::{Node, Tree};
+use super::tree::{Entry, Tree};
 
 /// Long names and pax records, which the tar reader holds in memory.
 const HEADER_ALLOWANCE: u64 = 1 << 20;
@@ -63,8 +63,8 @@ fn add(
         EntryType::XGlobalHeader => {
             return io::copy(entry, &mut io::sink()).map(drop).map_err(damaged);
         }
-        EntryType::Directory => Node::Folder,
-        EntryType::Regular if path.as_os_str().as_bytes().ends_with(b"/") => Node::Folder,
+        EntryType::Directory => Entry::Folder,
+        EntryType::Regular if path.as_os_str().as_bytes().ends_with(b"/") => Entry::Folder,
         EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
             if is_pax_sparse(entry).map_err(unreadable)? {
                 return Err(named(path, "it is a sparse file; run tar without --sparse"));
@@ -79,9 +79,9 @@ fn add(
             if length.map_err(unreadable)? != entry.size() {
                 return Err(named(path, "the archive is truncated inside it"));
             }
-            Node::File { mode: entry.header().mode().map_err(unreadable)?, contents }
+            Entry::File { mode: entry.header().mode().map_err(unreadable)?, contents }
         }
-        EntryType::Symlink => Node::Link(target),
+        EntryType::Symlink => Entry::Link(target),
         EntryType::Link => return builder.add_copy(path, &target),
         EntryType::Char | EntryType::Block => return Err(named(path, "it is a device")),
         _ => return Err(named(path, "it is a FIFO or other special file")),

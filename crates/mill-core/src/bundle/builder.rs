@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::tree::{Node, Tree, is_private};
+use super::tree::{Entry, Tree, is_private};
 use super::{REVISION_FILE, links};
 use crate::text::one_line;
 
@@ -22,7 +22,7 @@ pub fn too_large() -> String {
 
 #[derive(Default)]
 pub struct Builder {
-    nodes: BTreeMap<PathBuf, Node>,
+    nodes: BTreeMap<PathBuf, Entry>,
     /// As reserved, since a first pass keeps no contents.
     sizes: BTreeMap<PathBuf, u64>,
     entries: usize,
@@ -34,7 +34,7 @@ impl Builder {
     pub fn reserve(&mut self, path: &Path, size: u64) -> Result<(), String> {
         // The archive's own `./` is free, once.
         self.entries += usize::from(self.entries > 0 || !self.nodes.is_empty() || path != ".");
-        self.nodes.entry(PathBuf::new()).or_insert(Node::Folder);
+        self.nodes.entry(PathBuf::new()).or_insert(Entry::Folder);
         self.count_bytes(path, size)
     }
 
@@ -55,19 +55,19 @@ impl Builder {
     }
 
     /// As in tar, a later file replaces an earlier one of the same name.
-    pub fn add(&mut self, written: &Path, node: Node) -> Result<(), String> {
+    pub fn add(&mut self, written: &Path, node: Entry) -> Result<(), String> {
         let path = plain(written).map_err(|problem| named(written, problem))?;
         if path.iter().any(|part| is_macos_litter(part.as_bytes())) {
             return Ok(());
         }
         for folder in path.ancestors().skip(1) {
-            if *self.nodes.entry(folder.into()).or_insert(Node::Folder) != Node::Folder {
+            if *self.nodes.entry(folder.into()).or_insert(Entry::Folder) != Entry::Folder {
                 let problem = format!("it lies below `{}`, a link or file", folder.display());
                 return Err(named(written, &problem));
             }
         }
-        let is_folder = node == Node::Folder;
-        if self.nodes.insert(path, node).is_some_and(|old| (old == Node::Folder) != is_folder) {
+        let is_folder = node == Entry::Folder;
+        if self.nodes.insert(path, node).is_some_and(|old| (old == Entry::Folder) != is_folder) {
             return Err(named(written, "it is both a folder and a file or link"));
         }
         self.check_limits(written)
@@ -76,7 +76,7 @@ impl Builder {
     /// A hard link becomes a copy.
     pub fn add_copy(&mut self, written: &Path, target: &Path) -> Result<(), String> {
         let original = plain(target).unwrap_or_default();
-        if !matches!(self.nodes.get(&original), Some(Node::File { .. })) {
+        if !matches!(self.nodes.get(&original), Some(Entry::File { .. })) {
             return Err(named(written, "it is a hard link to something outside the bundle"));
         }
         self.count_bytes(written, self.sizes.get(&original).copied().unwrap_or(0))?;
@@ -88,16 +88,16 @@ impl Builder {
         let mut nodes = without_enclosing_folder(self.nodes);
         nodes.retain(|path, _| !path.starts_with(REVISION_FILE));
         for (path, node) in &mut nodes {
-            if let Node::File { mode, .. } = node {
+            if let Entry::File { mode, .. } = node {
                 *mode = safe_mode(path, *mode);
             }
         }
-        for (path, _) in nodes.iter().filter(|(_, node)| matches!(node, Node::Link(_))) {
+        for (path, _) in nodes.iter().filter(|(_, node)| matches!(node, Entry::Link(_))) {
             links::resolve(&nodes, path).map_err(|problem| named(path, problem))?;
         }
         let slurm_conf = links::resolve(&nodes, Path::new("slurm.conf")).ok();
         match slurm_conf.and_then(|path| nodes.get(&path)) {
-            Some(Node::File { .. }) => Ok(Tree(nodes)),
+            Some(Entry::File { .. }) => Ok(Tree(nodes)),
             _ => Err("it has no slurm.conf at its top".into()),
         }
     }
@@ -121,9 +121,9 @@ fn is_macos_litter(name: &[u8]) -> bool {
     name.starts_with(b"._") || name == b".DS_Store" || name == b"__MACOSX"
 }
 
-fn without_enclosing_folder(nodes: BTreeMap<PathBuf, Node>) -> BTreeMap<PathBuf, Node> {
+fn without_enclosing_folder(nodes: BTreeMap<PathBuf, Entry>) -> BTreeMap<PathBuf, Entry> {
     let top = match nodes.first_key_value() {
-        Some((top, Node::Folder)) if nodes.keys().all(|path| path.starts_with(top)) => top.clone(),
+        Some((top, Entry::Folder)) if nodes.keys().all(|path| path.starts_with(top)) => top.clone(),
         _ => return nodes,
     };
     let inside = nodes.into_iter().skip(1);

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::builder::{Builder, named};
 use super::refused;
-use super::tree::{Node, Tree};
+use super::tree::{Entry, Tree};
 
 /// Reads a config folder, under the rules for a bundle. Version control's own files are left out.
 pub fn read_folder(folder: &Path) -> Result<Tree> {
@@ -35,14 +35,14 @@ fn walk(folder: &Path, keep_contents: bool) -> Result<Builder> {
                 .map_err(refused)?;
             let node = if about.is_dir() {
                 pending.push(path.clone());
-                Node::Folder
+                Entry::Folder
             } else if about.is_symlink() {
-                Node::Link(fs::read_link(&full).with_context(|| cannot_read(&full))?)
+                Entry::Link(fs::read_link(&full).with_context(|| cannot_read(&full))?)
             } else if about.is_file() {
                 // Only the executable bit is kept, so the result doesn't depend on the umask.
                 let mode = if about.mode() & 0o111 == 0 { 0o644 } else { 0o755 };
                 let contents = if keep_contents { fs::read(&full) } else { Ok(Vec::new()) };
-                Node::File { mode, contents: contents.with_context(|| cannot_read(&full))? }
+                Entry::File { mode, contents: contents.with_context(|| cannot_read(&full))? }
             } else {
                 return Err(refused(named(&path, "it is a device or other special file")));
             };

@@ -18,8 +18,8 @@ pub use builder::Builder;
 pub use envelope::Published;
 pub use folder::read_folder;
 pub use pack::{METADATA_VALUE_LIMIT, pack};
-pub use tree::{LOCAL_KEYS, Node, Tree};
-pub use version::Edition;
+pub use tree::{Entry, LOCAL_KEYS, Tree};
+pub use version::ConfigVersion;
 
 use crate::failure::Failure;
 
@@ -44,8 +44,8 @@ impl Bundle {
         Ok(Self::new(archive::read(&archive).map_err(refused)?, revision))
     }
 
-    pub fn edition(&self) -> Edition {
-        Edition { revision: self.revision.clone(), digest: Some(self.digest.clone()) }
+    pub fn edition(&self) -> ConfigVersion {
+        ConfigVersion { revision: self.revision.clone(), digest: Some(self.digest.clone()) }
     }
 
     pub fn new(tree: Tree, revision: Option<String>) -> Self {

@@ -10,7 +10,7 @@ use flate2::write::GzEncoder;
 use tar::{EntryType, Header};
 
 use super::envelope::MAX_REVISION_BYTES;
-use super::tree::{Node, Tree};
+use super::tree::{Entry, Tree};
 use crate::failure::Failure;
 use crate::text::one_line;
 
@@ -43,9 +43,9 @@ fn archive(tree: &Tree) -> io::Result<Vec<u8>> {
     let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::best()));
     for (path, node) in &tree.0 {
         let (kind, mode, contents) = match node {
-            Node::Folder => (EntryType::Directory, 0o755, &[][..]),
-            Node::Link(_) => (EntryType::Symlink, 0o777, &[][..]),
-            Node::File { mode, contents } => (EntryType::Regular, *mode, contents.as_slice()),
+            Entry::Folder => (EntryType::Directory, 0o755, &[][..]),
+            Entry::Link(_) => (EntryType::Symlink, 0o777, &[][..]),
+            Entry::File { mode, contents } => (EntryType::Regular, *mode, contents.as_slice()),
         };
         let mut header = Header::new_gnu();
         header.set_entry_type(kind);
@@ -56,7 +56,7 @@ fn archive(tree: &Tree) -> io::Result<Vec<u8>> {
         // 2020-01-01: GNU tar warns of a time of zero.
         header.set_mtime(1_577_836_800);
         match node {
-            Node::Link(target) => tar.append_link(&mut header, path, target)?,
+            Entry::Link(target) => tar.append_link(&mut header, path, target)?,
             _ => tar.append_data(&mut header, path, contents)?,
         }
     }

@@ -3,14 +3,14 @@ use std::path::Path;
 use proptest::prelude::*;
 
 use super::builder::Builder;
-use super::tree::Node;
+use super::tree::Entry;
 use super::*;
 
-fn file(contents: &[u8]) -> Node {
-    Node::File { mode: 0o644, contents: contents.into() }
+fn file(contents: &[u8]) -> Entry {
+    Entry::File { mode: 0o644, contents: contents.into() }
 }
 
-fn tree(nodes: impl IntoIterator<Item = (String, Node)>) -> Result<Tree, String> {
+fn tree(nodes: impl IntoIterator<Item = (String, Entry)>) -> Result<Tree, String> {
     let mut builder = Builder::default();
     builder.add(Path::new("slurm.conf"), file(b"ClusterName=a\n"))?;
     for (path, node) in nodes {
@@ -21,7 +21,7 @@ fn tree(nodes: impl IntoIterator<Item = (String, Node)>) -> Result<Tree, String>
 
 #[test]
 fn a_link_cannot_leave_by_way_of_another() {
-    let link = |path: &str, target: &str| (path.to_owned(), Node::Link(target.into()));
+    let link = |path: &str, target: &str| (path.to_owned(), Entry::Link(target.into()));
     assert!(tree([link("a/up", "..")]).is_ok());
     let error = tree([link("a/up", ".."), link("out", "a/up/..")]).unwrap_err();
     assert_eq!(error, "entry `out`: it is a link that leaves the config folder");

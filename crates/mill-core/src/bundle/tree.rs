@@ -10,7 +10,7 @@ use ring::digest;
 pub const LOCAL_KEYS: [&str; 2] = ["slurm.key", "slurm.jwks"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Node {
+pub enum Entry {
     Folder,
     File { mode: u32, contents: Vec<u8> },
     Link(PathBuf),
@@ -18,11 +18,11 @@ pub enum Node {
 
 /// Paths are relative and plain, each folder comes before its contents, and no link leads out.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Tree(pub BTreeMap<PathBuf, Node>);
+pub struct Tree(pub BTreeMap<PathBuf, Entry>);
 
 impl Tree {
     pub fn file_count(&self) -> usize {
-        self.0.values().filter(|node| **node != Node::Folder).count()
+        self.0.values().filter(|node| **node != Entry::Folder).count()
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -36,8 +36,8 @@ impl Tree {
 
     /// The files that hold keys or passwords, as far as a name or a PEM header tells.
     pub fn secret_files(&self) -> impl Iterator<Item = &Path> {
-        let is_secret = |(path, node): &(&PathBuf, &Node)| {
-            let Node::File { contents, .. } = node else { return false };
+        let is_secret = |(path, node): &(&PathBuf, &Entry)| {
+            let Entry::File { contents, .. } = node else { return false };
             let name = Path::new(path.file_name().unwrap_or_default());
             is_private(name) || String::from_utf8_lossy(contents).contains("PRIVATE KEY-----")
         };
@@ -49,9 +49,9 @@ impl Tree {
         for (path, node) in &self.0 {
             assert!(path.components().all(|part| matches!(part, std::path::Component::Normal(_))));
             let mut folders = path.ancestors().skip(1).filter(|folder| *folder != "");
-            assert!(folders.all(|folder| self.0.get(folder) == Some(&Node::Folder)));
-            assert!(!matches!(node, Node::File { mode, .. } if mode & !0o755 != 0));
-            assert!(!matches!(node, Node::Link(target) if target.is_absolute()));
+            assert!(folders.all(|folder| self.0.get(folder) == Some(&Entry::Folder)));
+            assert!(!matches!(node, Entry::File { mode, .. } if mode & !0o755 != 0));
+            assert!(!matches!(node, Entry::Link(target) if target.is_absolute()));
         }
     }
 
@@ -59,9 +59,9 @@ impl Tree {
         let mut hash = digest::Context::new(&digest::SHA256);
         for (path, node) in &self.0 {
             let (kind, bytes) = match node {
-                Node::Folder => (0, &[][..]),
-                Node::Link(target) => (1, target.as_os_str().as_bytes()),
-                Node::File { mode, contents } => (*mode, contents.as_slice()),
+                Entry::Folder => (0, &[][..]),
+                Entry::Link(target) => (1, target.as_os_str().as_bytes()),
+                Entry::File { mode, contents } => (*mode, contents.as_slice()),
             };
             for part in [path.as_os_str().as_bytes(), &kind.to_be_bytes(), bytes] {
                 hash.update(&(part.len() as u64).to_be_bytes());

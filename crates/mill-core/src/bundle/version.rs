@@ -6,12 +6,12 @@ use crate::formats::report::Report;
 
 /// Which config.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Edition {
+pub struct ConfigVersion {
     pub revision: String,
     pub digest: Option<String>,
 }
 
-impl Edition {
+impl ConfigVersion {
     pub fn of(report: &Report) -> Option<Self> {
         Some(Self { revision: report.revision.clone()?, digest: report.digest.clone() })
     }

@@ -11,7 +11,7 @@ pub use finding::{Finding, Severity};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
-pub struct Remark {
+pub struct Diagnostic {
     pub finding: Finding,
     /// For the terminal only, since reports travel further than the config does.
     #[serde(skip)]
@@ -25,20 +25,20 @@ pub struct Excerpt {
     pub mark: Range<usize>,
 }
 
-impl Remark {
+impl Diagnostic {
     pub fn with_severity(mut self, severity: Severity) -> Self {
         self.finding.severity = severity;
         self
     }
 }
 
-impl From<Finding> for Remark {
+impl From<Finding> for Diagnostic {
     fn from(finding: Finding) -> Self {
         Self { finding, excerpt: None }
     }
 }
 
-impl Deref for Remark {
+impl Deref for Diagnostic {
     type Target = Finding;
 
     fn deref(&self) -> &Finding {

@@ -2,24 +2,24 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Severity;
 
-pub fn render(remarks: &[Remark]) -> String {
-    remarks.iter().map(|remark| render_one(remark) + "\n\n").collect()
+pub fn render(diagnostics: &[Diagnostic]) -> String {
+    diagnostics.iter().map(|diagnostic| render_one(diagnostic) + "\n\n").collect()
 }
 
-fn render_one(remark: &Remark) -> String {
-    let level = match remark.severity {
+fn render_one(diagnostic: &Diagnostic) -> String {
+    let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let group = Group::with_title(level.primary_title(&remark.message).id(&remark.code));
-    let (Some(file), Some(line)) = (&remark.file, remark.line) else {
+    let group = Group::with_title(level.primary_title(&diagnostic.message).id(&diagnostic.code));
+    let (Some(file), Some(line)) = (&diagnostic.file, diagnostic.line) else {
         return Renderer::plain().render(&[group]);
     };
-    let Some(excerpt) = &remark.excerpt else {
+    let Some(excerpt) = &diagnostic.excerpt else {
         return format!("{}\n --> {file}:{line}", Renderer::plain().render(&[group]));
     };
     // A byte-order mark has no width, so it gets a visible stand-in of as many bytes.

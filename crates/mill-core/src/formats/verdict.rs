@@ -10,7 +10,7 @@ use crate::diagnostic::Finding;
 pub struct Verdict {
     /// Slurm's `NodeName`, or the host name if no line declares this host.
     pub node: String,
-    pub slurm: Outcome,
+    pub slurm: SlurmDecision,
     /// Slurm's own text, when it drains the node.
     pub reason: Option<String>,
     /// False also where Slurm accepts a node on which jobs would fail.
@@ -22,7 +22,7 @@ pub struct Verdict {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum SlurmDecision {
     Accepts,
     Drains,
     WillNotStart,
@@ -52,12 +52,14 @@ impl Verdict {
     pub fn headline(&self) -> String {
         let node = &self.node;
         match (self.slurm, &self.reason) {
-            (Outcome::Accepts, _) if self.fit => format!("Slurm accepts {node}"),
-            (Outcome::Accepts, _) => format!("Slurm accepts {node}, but jobs would fail on it"),
-            (Outcome::Drains, Some(reason)) => format!("Slurm drains {node}: {reason}"),
-            (Outcome::Drains, None) => format!("Slurm drains {node}"),
-            (Outcome::WillNotStart, _) => format!("Slurm will not start on {node}"),
-            (Outcome::Unknown, _) => format!("Slurm's verdict on {node} can't be predicted"),
+            (SlurmDecision::Accepts, _) if self.fit => format!("Slurm accepts {node}"),
+            (SlurmDecision::Accepts, _) => {
+                format!("Slurm accepts {node}, but jobs would fail on it")
+            }
+            (SlurmDecision::Drains, Some(reason)) => format!("Slurm drains {node}: {reason}"),
+            (SlurmDecision::Drains, None) => format!("Slurm drains {node}"),
+            (SlurmDecision::WillNotStart, _) => format!("Slurm will not start on {node}"),
+            (SlurmDecision::Unknown, _) => format!("Slurm's verdict on {node} can't be predicted"),
         }
     }
 
@@ -81,7 +83,7 @@ impl Verdict {
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for SlurmDecision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Accepts => "accepts",

@@ -1,9 +1,9 @@
 //! Holds a node line against the machine that its class would order.
 
-use crate::cluster::node_class::ClassSpec;
-use crate::cluster::node_class::file::NodeClass;
+use crate::cluster::node_class::NodeClass;
+use crate::cluster::node_class::file::ClassFile;
 use crate::cluster::node_class::machine_type::MachineType;
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::{Finding, Severity};
 use crate::formats::hardware::{FORMAT, Gpu, Hardware};
 use crate::slurm::advice::{self, memory};
@@ -12,7 +12,7 @@ use crate::slurm::rules::registration::{Registration, is_memory_low};
 use crate::slurm::shape::Shape;
 use crate::slurm::{Lookups, Machine};
 
-pub fn compare(node: &Node, class: &NodeClass, spec: &ClassSpec) -> Vec<Remark> {
+pub fn compare(node: &Node, class: &ClassFile, spec: &NodeClass) -> Vec<Diagnostic> {
     let Some(flag) = class.flag("machine-type") else { return Vec::new() };
     let label = format!("{} ({})", flag.value, class.file);
     let Some(size) = MachineType::from_name(&flag.value) else {
@@ -29,15 +29,16 @@ pub fn compare(node: &Node, class: &NodeClass, spec: &ClassSpec) -> Vec<Remark> 
     let hardware = hardware(node, spec, &size);
     let machine = Machine { hardware: &hardware, label: &label, lookups: Lookups::NONE };
 
-    let mut remarks = Registration::of(node, &machine).remarks;
-    remarks.retain(|remark| ["cpus-low", "device-missing"].contains(&remark.code.as_str()));
-    remarks.extend(advice::cpus::advise(node, &machine));
-    remarks.extend(advice::gpus::advise(node, &machine));
-    remarks.extend(about_memory(node, &size, &label));
-    remarks
+    let mut diagnostics = Registration::of(node, &machine).diagnostics;
+    diagnostics
+        .retain(|diagnostic| ["cpus-low", "device-missing"].contains(&diagnostic.code.as_str()));
+    diagnostics.extend(advice::cpus::advise(node, &machine));
+    diagnostics.extend(advice::gpus::advise(node, &machine));
+    diagnostics.extend(about_memory(node, &size, &label));
+    diagnostics
 }
 
-fn hardware(node: &Node, spec: &ClassSpec, size: &MachineType) -> Hardware {
+fn hardware(node: &Node, spec: &NodeClass, size: &MachineType) -> Hardware {
     let threads = spec.threads_per_core.unwrap_or(u32::MAX).min(size.threads_per_core);
     let cores =
         (size.vcpus / size.threads_per_core).min(spec.visible_core_count.unwrap_or(u32::MAX));
@@ -63,7 +64,7 @@ fn hardware(node: &Node, spec: &ClassSpec, size: &MachineType) -> Hardware {
 }
 
 /// The kernel's share is an estimate, so only what fails by a clear margin is an error.
-fn about_memory(node: &Node, size: &MachineType, label: &str) -> Option<Remark> {
+fn about_memory(node: &Node, size: &MachineType, label: &str) -> Option<Diagnostic> {
     let (declared, likely) = (node.line.memory_mib(), size.usable_memory_mib());
     let (severity, code, effect) = if is_memory_low(node, likely + likely / 200) {
         (Severity::Error, "memory-low", "Slurm will drain the node")
@@ -80,5 +81,7 @@ fn about_memory(node: &Node, size: &MachineType, label: &str) -> Option<Remark> 
         size.memory_mib,
         memory::with_headroom(likely)
     );
-    Some(node.line.record.blame(&["RealMemory"]).mark(Finding::new(severity, code, message)))
+    Some(
+        node.line.record.entry_to_mark(&["RealMemory"]).mark(Finding::new(severity, code, message)),
+    )
 }

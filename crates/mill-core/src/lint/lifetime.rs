@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use crate::cluster::node_class::ClassSpec;
-use crate::cluster::node_class::file::NodeClass;
+use crate::cluster::node_class::NodeClass;
+use crate::cluster::node_class::file::ClassFile;
 use crate::cluster::node_class::instance_options::Provisioning;
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::slurm::node::Node;
 use crate::text::rounded;
 
 const PREEMPTIBLE_LIFE: Duration = Duration::from_secs(24 * 3600);
 
 /// The job that wakes a node is placed before the agent runs, so only MaxTime can protect it.
-pub fn compare(node: &Node, class: &NodeClass, spec: &ClassSpec) -> Vec<Remark> {
+pub fn compare(node: &Node, class: &ClassFile, spec: &NodeClass) -> Vec<Diagnostic> {
     let is_legacy = spec.provisioning() == Some(Provisioning::Preemptible);
     let Some(life) = spec.max_run_duration.or(is_legacy.then_some(PREEMPTIBLE_LIFE)) else {
         return Vec::new();
@@ -30,7 +30,7 @@ pub fn compare(node: &Node, class: &NodeClass, spec: &ClassSpec) -> Vec<Remark> 
             class.file,
             rounded(life)
         );
-        Some(partition.record.blame(&["MaxTime"]).warning("max-time-exceeds-life", message))
+        Some(partition.record.entry_to_mark(&["MaxTime"]).warning("max-time-exceeds-life", message))
     });
     too_long.collect()
 }

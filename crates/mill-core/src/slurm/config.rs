@@ -10,8 +10,8 @@ use super::partition::Partition;
 use super::syntax::keys::{CGROUP_CONF, GRES_CONF, SLURM_CONF, Table};
 use super::syntax::{self, Entry, Files, Parsed, Record, Source};
 use super::{Version, rules};
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Finding;
-use crate::diagnostic::Remark;
 
 #[derive(Debug)]
 pub struct Config {
@@ -27,8 +27,8 @@ pub struct Config {
     pub(crate) cgroup_settings: Vec<Entry>,
     /// Whether some lines went unread, so that what seems missing may not be.
     pub(crate) is_partial: bool,
-    parser_problems: Vec<Remark>,
-    daemon_problems: Vec<Remark>,
+    parser_problems: Vec<Diagnostic>,
+    daemon_problems: Vec<Diagnostic>,
 }
 
 impl Config {
@@ -197,23 +197,23 @@ impl Config {
     }
 
     /// What every Slurm program trips over as it reads slurm.conf.
-    pub fn parser_problems(&self) -> &[Remark] {
+    pub fn parser_problems(&self) -> &[Diagnostic] {
         &self.parser_problems
     }
 
     /// What only the daemons trip over, as they start.
-    pub fn daemon_problems(&self) -> &[Remark] {
+    pub fn daemon_problems(&self) -> &[Diagnostic] {
         &self.daemon_problems
     }
 
     /// Both kinds. An error among them means that Slurm won't run on this config.
-    pub fn problems(&self) -> impl Iterator<Item = &Remark> {
+    pub fn problems(&self) -> impl Iterator<Item = &Diagnostic> {
         self.parser_problems.iter().chain(&self.daemon_problems)
     }
 }
 
 /// Removes what a `DEFAULT` line may not set, and says so.
-fn take_addresses(defaults: &mut Record) -> Vec<Remark> {
+fn take_addresses(defaults: &mut Record) -> Vec<Diagnostic> {
     let is_address =
         |entry: &mut Entry| ["NodeHostname", "NodeAddr", "BcastAddr"].contains(&entry.key);
     let refuse = |entry: Entry| {

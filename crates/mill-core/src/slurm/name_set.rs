@@ -78,8 +78,8 @@ impl NameSet {
     }
 
     /// A name of `list` that isn't in the set.
-    pub fn stranger(&mut self, list: &Hostlist) -> Result<Option<String>, TooMany> {
-        let mut stranger = None;
+    pub fn first_missing(&mut self, list: &Hostlist) -> Result<Option<String>, TooMany> {
+        let mut first_missing = None;
         split(list, &mut self.budget, |family, low, high| {
             let runs = self.families.get(&family).map(Vec::as_slice).unwrap_or_default();
             let gap = match runs.get(runs.partition_point(|run| run.high < low)) {
@@ -87,10 +87,10 @@ impl NameSet {
                 _ => low,
             };
             if gap <= high {
-                stranger.get_or_insert_with(|| family.name(gap));
+                first_missing.get_or_insert_with(|| family.name(gap));
             }
         })?;
-        Ok(stranger)
+        Ok(first_missing)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use super::hostlist::Hostlist;
 use super::shape::Shape;
-use super::start::Start;
+use super::start::InitialState;
 use super::syntax::{Entry, Record};
 use super::{Config, Version, gres};
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 
 const STATES: &[&str] = &["UNKNOWN", "DOWN", "IDLE", "ALLOCATED", "MIXED", "FUTURE"];
 /// Slurm compares only this much of these states, so `DRAINED` passes.
@@ -28,7 +28,7 @@ pub struct Node<'a> {
 }
 
 /// The hostlist that is `entry`'s value.
-pub(crate) fn hostlist(entry: &Entry, version: Version) -> Result<Hostlist, Remark> {
+pub(crate) fn hostlist(entry: &Entry, version: Version) -> Result<Hostlist, Diagnostic> {
     Hostlist::parse(entry.value(), version).map_err(|cause| {
         entry.error(
             "bad-hostlist",
@@ -38,7 +38,7 @@ pub(crate) fn hostlist(entry: &Entry, version: Version) -> Result<Hostlist, Rema
 }
 
 impl NodeLine {
-    pub(crate) fn new(record: Record, version: Version) -> Result<Self, Remark> {
+    pub(crate) fn new(record: Record, version: Version) -> Result<Self, Diagnostic> {
         let names = hostlist(&record.head, version)?;
         let host_names = record.entry("NodeHostname").map(|entry| hostlist(entry, version));
         Ok(Self { names, host_names: host_names.transpose()?, record })
@@ -78,7 +78,7 @@ impl NodeLine {
     }
 
     /// What stops the daemons as they build their table of nodes.
-    pub(crate) fn validate(&self, version: Version) -> Result<(), Remark> {
+    pub(crate) fn validate(&self, version: Version) -> Result<(), Diagnostic> {
         let head = &self.record.head;
         if head.value().is_empty() || head.value().eq_ignore_ascii_case("ALL") {
             return Err(head.error("bad-value", "NodeName can't be empty or the reserved word ALL"));
@@ -107,7 +107,7 @@ impl NodeLine {
         Ok(())
     }
 
-    fn pairs_with(&self, entry: &Entry, count: u64) -> Result<(), Remark> {
+    fn pairs_with(&self, entry: &Entry, count: u64) -> Result<(), Diagnostic> {
         let (key, nodes) = (entry.key, self.names.len());
         if count == 1 || count == nodes {
             return Ok(());
@@ -127,7 +127,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_cloud(&self) -> bool {
-        Start::of(self).is_cloud
+        InitialState::of(self).is_cloud
     }
 
     /// The NVIDIA GPUs that its `Gres` promises, under whatever name.

@@ -48,7 +48,7 @@ pub(crate) fn lenient(config: &Config, nodes: &str) -> Hostlist {
 
 fn set_contains(set: &Record, node: &Node) -> bool {
     let named = |nodes| is_all(nodes) || lenient(node.config, nodes).contains(node.name());
-    let features = node.line.record.blame(&["Feature", "Features"]);
+    let features = node.line.record.entry_to_mark(&["Feature", "Features"]);
     let has =
         |wanted| features.key != "NodeName" && features.value().split(',').any(|f| f == wanted);
     set.value("Nodes").is_some_and(named) || set.value("Feature").is_some_and(has)

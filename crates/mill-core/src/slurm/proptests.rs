@@ -70,7 +70,7 @@ proptest! {
         for repeat in set.repeats() {
             prop_assert!(all.iter().filter(|name| ***name == repeat.name).count() > 1);
         }
-        match set.stranger(&parse(&text)).ok().unwrap() {
+        match set.first_missing(&parse(&text)).ok().unwrap() {
             Some(name) => prop_assert!(asked.contains(&name) && !distinct.contains(&name)),
             None => prop_assert!(asked.iter().all(|name| distinct.contains(name))),
         }

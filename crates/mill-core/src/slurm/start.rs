@@ -4,14 +4,14 @@ use super::node::{Node, starts_like};
 use super::partition::lenient;
 use super::syntax::Record;
 
-pub struct Start<'a> {
+pub struct InitialState<'a> {
     pub is_cloud: bool,
     /// The line that takes it out of service.
     pub held_by: Option<&'a Record>,
     pub reason: Option<&'a str>,
 }
 
-impl<'a> Start<'a> {
+impl<'a> InitialState<'a> {
     pub fn of(node: &Node<'a>) -> Self {
         let mut line = &node.line.record;
         let (mut state, mut reason) =

@@ -4,7 +4,7 @@ use crate::diagnostic::Finding;
 use crate::text::one_line;
 
 #[derive(Clone, Debug, Default)]
-pub struct NodeClass {
+pub struct ClassFile {
     /// As findings name it.
     pub file: String,
     pub flags: Vec<Flag>,
@@ -28,7 +28,7 @@ pub fn class_of(node_name: &str) -> Option<&str> {
     (is_number && !class.is_empty() && !class.contains('/')).then_some(class)
 }
 
-impl NodeClass {
+impl ClassFile {
     pub fn path(class: &str) -> String {
         format!("nodeclass/{class}.gclass")
     }
@@ -86,7 +86,7 @@ mod tests {
     fn flags_keep_their_lines() {
         let text = "# GPU\r\n--machine-type: 'n1-standard-4' # small\r\n--preemptible:\n\
                     --accelerator:\n  type: nvidia-l4\n  count: 2\nzone = b\n";
-        let class = NodeClass::parse("gpu.gclass", text);
+        let class = ClassFile::parse("gpu.gclass", text);
         let flags: Vec<_> = class.flags.iter().map(|f| (&*f.name, &*f.value, f.line)).collect();
         let accelerator = ("accelerator", "type=nvidia-l4,count=2", 4);
         assert_eq!(

@@ -11,11 +11,11 @@ use crate::cluster::settings::parse;
 use crate::diagnostic::Finding;
 use crate::text::spelling::nearest;
 use crate::text::{is_name, one_line};
-use file::{Flag, NodeClass};
+use file::{ClassFile, Flag};
 use instance_options::{self as option, Pairs, Provisioning};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ClassSpec {
+pub struct NodeClass {
     pub machine_type: Option<String>,
     /// A type and a count.
     pub accelerator: Option<(String, u32)>,
@@ -38,7 +38,7 @@ pub struct ClassSpec {
 }
 
 /// Takes a flag's value in, or says what would be right.
-type Reader = fn(&mut ClassSpec, &str) -> Result<(), String>;
+type Reader = fn(&mut NodeClass, &str) -> Result<(), String>;
 
 const FLAGS: &[(&str, Reader)] = &[
     ("machine-type", |spec, text| set(&mut spec.machine_type, option::name(text))),
@@ -68,9 +68,9 @@ const FLAGS: &[(&str, Reader)] = &[
     ("metadata", |spec, text| option::metadata(text).map(|pairs| spec.metadata.extend(pairs))),
 ];
 
-impl ClassSpec {
+impl NodeClass {
     /// The findings are all errors, and leave out the class's own `problems`.
-    pub fn read(class: &NodeClass) -> (Self, Vec<Finding>) {
+    pub fn read(class: &ClassFile) -> (Self, Vec<Finding>) {
         let (mut spec, mut errors) = (Self::default(), Vec::new());
         let mut complain = |code, flag: &Flag, advice: &str| {
             let message = format!("--{}: {advice}", one_line(&flag.name, 60));
@@ -209,8 +209,8 @@ fn run_duration(text: &str) -> Result<Duration, String> {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> (ClassSpec, Vec<Finding>) {
-        ClassSpec::read(&NodeClass::parse("a.gclass", text))
+    fn read(text: &str) -> (NodeClass, Vec<Finding>) {
+        NodeClass::read(&ClassFile::parse("a.gclass", text))
     }
 
     #[test]

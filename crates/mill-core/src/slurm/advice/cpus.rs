@@ -1,12 +1,12 @@
 //! CPUs that go unused, or are described wrongly.
 
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::slurm::Machine;
 use crate::slurm::node::Node;
 use crate::slurm::rules::registration::has_overrides;
 use crate::slurm::shape::{self, Shape, written_cpus};
 
-pub fn replaced(node: &Node) -> Option<Remark> {
+pub fn replaced(node: &Node) -> Option<Diagnostic> {
     let shape = node.line.shape();
     let written = written_cpus(&node.line.record).filter(|&cpus| cpus != shape.cpus)?;
     let message = format!(
@@ -14,12 +14,12 @@ pub fn replaced(node: &Node) -> Option<Remark> {
          threads in {shape}",
         shape.cpus
     );
-    Some(node.line.record.blame(&["CPUs", "Procs"]).warning("cpus-replaced", message))
+    Some(node.line.record.entry_to_mark(&["CPUs", "Procs"]).warning("cpus-replaced", message))
 }
 
-pub fn advise(node: &Node, machine: &Machine) -> Option<Remark> {
+pub fn advise(node: &Node, machine: &Machine) -> Option<Diagnostic> {
     let (declared, real) = (node.line.shape(), Shape::of(machine.hardware));
-    let (entry, label) = (node.line.record.blame(shape::KEYS), machine.label);
+    let (entry, label) = (node.line.record.entry_to_mark(shape::KEYS), machine.label);
     // These options make slurmd count sockets in a way that the hardware facts don't show.
     let recounts_sockets = node.config.option("SlurmdParameters", "_as_socket").is_some();
     let is_alike = (declared.cores(), declared.threads_per_core)

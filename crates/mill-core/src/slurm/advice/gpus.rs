@@ -1,26 +1,26 @@
 //! GPUs that are promised but not there, or there but not offered.
 
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::formats::hardware::Gpu;
 use crate::slurm::Machine;
 use crate::slurm::gres::Declared;
 use crate::slurm::gres::gpus::{self, model_in};
 use crate::slurm::node::Node;
 
-pub fn advise(node: &Node, machine: &Machine) -> Vec<Remark> {
-    let (entry, label) = (node.line.record.blame(&["Gres"]), machine.label);
+pub fn advise(node: &Node, machine: &Machine) -> Vec<Diagnostic> {
+    let (entry, label) = (node.line.record.entry_to_mark(&["Gres"]), machine.label);
     let (declared, real) = (gpus::declared(node).unwrap_or_default(), &machine.hardware.gpus);
     let (wanted, present) = (declared.cards(), real.len() as u64);
     let usable = real.iter().filter(|gpu| gpu.is_usable()).count() as u64;
     let promise = format!("Gres declares {} as {}", count(wanted), declared.name);
 
-    let mut remarks = Vec::new();
+    let mut diagnostics = Vec::new();
     if present < wanted {
         let message = format!(
             "{promise}, but {label} has {}, so GPU jobs would fail; attach more, or declare fewer",
             count(present)
         );
-        remarks.push(entry.error("gpu-missing", message));
+        diagnostics.push(entry.error("gpu-missing", message));
     } else if let Some(gpu) = real.iter().find(|gpu| !gpu.is_usable()).filter(|_| usable < wanted) {
         let cause = match &gpu.driver {
             Some(_) if gpu.has_driver() => {
@@ -30,16 +30,16 @@ pub fn advise(node: &Node, machine: &Machine) -> Vec<Remark> {
             None => "it has no NVIDIA driver".into(),
         };
         let message = format!("{promise}, but {label} has one that jobs can't use: {cause}");
-        remarks.push(entry.error("gpu-no-driver", message));
+        diagnostics.push(entry.error("gpu-no-driver", message));
     } else if present > wanted && !declared.is_sliced() {
         let message = format!("{label} has {}, but Gres offers {wanted} to jobs", count(present));
-        remarks.push(entry.warning("gpu-unused", message));
+        diagnostics.push(entry.warning("gpu-unused", message));
     }
     if let Some((promised, found)) = wrong_model(&declared, real) {
         let message = format!("Gres declares a {promised}, but {label} has a {found}");
-        remarks.push(entry.warning("gpu-model", message));
+        diagnostics.push(entry.warning("gpu-model", message));
     }
-    remarks
+    diagnostics
 }
 
 fn count(gpus: u64) -> String {

@@ -1,6 +1,6 @@
 //! Memory that is promised twice, cut too fine, or left unused.
 
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::slurm::Machine;
 use crate::slurm::node::Node;
 use crate::slurm::rules::registration::is_memory_low;
@@ -10,9 +10,9 @@ pub fn with_headroom(real_mib: u64) -> u64 {
     (real_mib - real_mib.div_ceil(100)).max(1)
 }
 
-pub fn advise(node: &Node, machine: &Machine) -> Option<Remark> {
+pub fn advise(node: &Node, machine: &Machine) -> Option<Diagnostic> {
     let (declared, real) = (node.line.memory_mib(), machine.hardware.memory_mib);
-    let (entry, label) = (node.line.record.blame(&["RealMemory"]), machine.label);
+    let (entry, label) = (node.line.record.entry_to_mark(&["RealMemory"]), machine.label);
     if is_memory_low(node, real) {
         None
     } else if declared > real {
@@ -32,8 +32,9 @@ pub fn advise(node: &Node, machine: &Machine) -> Option<Remark> {
     }
 }
 
-pub fn unused(node: &Node, real: u64, label: &str) -> Option<Remark> {
-    let (declared, entry) = (node.line.memory_mib(), node.line.record.blame(&["RealMemory"]));
+pub fn unused(node: &Node, real: u64, label: &str) -> Option<Diagnostic> {
+    let (declared, entry) =
+        (node.line.memory_mib(), node.line.record.entry_to_mark(&["RealMemory"]));
     // Sites hold back a tenth for the system, and small machines need a few hundred MiB.
     if real.saturating_sub(declared) <= (real / 100 * 15).max(512) {
         return None;

@@ -7,25 +7,25 @@ pub mod memory;
 use super::Machine;
 use super::gres::Declared;
 use super::node::Node;
-use super::start::Start;
-use crate::diagnostic::Remark;
+use super::start::InitialState;
+use crate::diagnostic::Diagnostic;
 
-pub fn all(node: &Node, machine: &Machine) -> Vec<Remark> {
-    let mut remarks = gpus::advise(node, machine);
-    remarks.extend(ignored_gres(node));
-    remarks.extend(cpus::replaced(node));
-    remarks.extend(cpus::advise(node, machine));
-    remarks.extend(memory::advise(node, machine));
-    remarks.extend(Start::of(node).held_by.map(|line| {
+pub fn all(node: &Node, machine: &Machine) -> Vec<Diagnostic> {
+    let mut diagnostics = gpus::advise(node, machine);
+    diagnostics.extend(ignored_gres(node));
+    diagnostics.extend(cpus::replaced(node));
+    diagnostics.extend(cpus::advise(node, machine));
+    diagnostics.extend(memory::advise(node, machine));
+    diagnostics.extend(InitialState::of(node).held_by.map(|line| {
         let message = format!("this keeps {} out of service until someone resumes it", node.name);
-        line.blame(&["State"]).note("out-of-service", message)
+        line.entry_to_mark(&["State"]).note("out-of-service", message)
     }));
-    remarks
+    diagnostics
 }
 
 /// Items of `Gres=` that Slurm drops, so that no job can ask for them.
-pub fn ignored_gres(node: &Node) -> Vec<Remark> {
-    let entry = node.line.record.blame(&["Gres"]);
+pub fn ignored_gres(node: &Node) -> Vec<Diagnostic> {
+    let entry = node.line.record.entry_to_mark(&["Gres"]);
     let about = |Declared { name, bad_count, .. }| {
         if !node.config.enables_gres(name) {
             let message = format!(

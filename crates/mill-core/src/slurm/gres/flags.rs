@@ -1,6 +1,6 @@
 //! gres.conf's `Flags=`, which must agree from one line of a name to the next.
 
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::slurm::Version;
 use crate::slurm::syntax::Record;
 
@@ -27,7 +27,12 @@ pub struct Previous<'a>(Option<(&'a str, u16)>);
 
 impl<'a> Previous<'a> {
     /// Takes in the next line, and tells whether it is `CountOnly`.
-    pub fn next(&mut self, name: &'a str, line: &Record, version: Version) -> Result<bool, Remark> {
+    pub fn next(
+        &mut self,
+        name: &'a str,
+        line: &Record,
+        version: Version,
+    ) -> Result<bool, Diagnostic> {
         let is_old = version < Version::V23_02;
 
         let before = self.0.filter(|(earlier, _)| *earlier == name).map(|(_, flags)| flags);

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::supply::{Supplies, Supply};
+use super::supply::{GresEntry, Supplies};
 use super::{Declared, is_shared};
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::slurm::Version;
 use crate::slurm::node::Node;
 
@@ -13,20 +13,23 @@ use crate::slurm::node::Node;
 pub struct Resource<'a> {
     pub declared: Declared<'a>,
     /// What gres.conf contributes, cut to the declared counts.
-    pub supplied: Vec<Supply<'a>>,
+    pub supplied: Vec<GresEntry<'a>>,
     /// What slurmd makes up for each type that falls short. Not for `gpu`, which needs files.
-    pub invented: Vec<(Option<&'a str>, u64)>,
+    pub implied: Vec<(Option<&'a str>, u64)>,
 }
 
 impl Resource<'_> {
     pub fn reported(&self) -> u64 {
         let counts = self.supplied.iter().map(|supply| supply.count);
-        counts.chain(self.invented.iter().map(|(_, count)| *count)).fold(0, u64::saturating_add)
+        counts.chain(self.implied.iter().map(|(_, count)| *count)).fold(0, u64::saturating_add)
     }
 }
 
 /// In the order in which the controller checks them. Fails with what would make slurmd exit.
-pub fn merge<'a>(node: &Node<'a>, supplies: &Supplies<'a>) -> Result<Vec<Resource<'a>>, Remark> {
+pub fn merge<'a>(
+    node: &Node<'a>,
+    supplies: &Supplies<'a>,
+) -> Result<Vec<Resource<'a>>, Diagnostic> {
     let mut declared = Declared::on(node.line);
     let mut resources: Vec<Resource> = Vec::new();
     for name in in_slurms_order(node.config.gres_types()) {
@@ -35,7 +38,7 @@ pub fn merge<'a>(node: &Node<'a>, supplies: &Supplies<'a>) -> Result<Vec<Resourc
         let Some(declared) = position.map(|at| declared.swap_remove(at)) else { continue };
         if declared.mixes_typed_and_untyped() {
             let message = format!("some {name} items have a type and some none; give all a type");
-            return Err(node.line.record.blame(&["Gres"]).error("gres-conflict", message));
+            return Err(node.line.record.entry_to_mark(&["Gres"]).error("gres-conflict", message));
         }
         let mut resource = take(declared, supplies.named(name).cloned().collect());
         let has_plugin = !supplies.named(name).any(|supply| supply.is_count_only);
@@ -66,7 +69,7 @@ fn in_slurms_order<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     [early, late].concat()
 }
 
-fn check_alike(name: &str, supplies: &Supplies) -> Result<(), Remark> {
+fn check_alike(name: &str, supplies: &Supplies) -> Result<(), Diagnostic> {
     let mut lines = supplies.named(name);
     let Some(first) = lines.next() else { return Ok(()) };
     for next in lines {
@@ -86,15 +89,15 @@ fn check_alike(name: &str, supplies: &Supplies) -> Result<(), Remark> {
     Ok(())
 }
 
-fn take<'a>(declared: Declared<'a>, mut offered: Vec<Supply<'a>>) -> Resource<'a> {
+fn take<'a>(declared: Declared<'a>, mut offered: Vec<GresEntry<'a>>) -> Resource<'a> {
     let mut wants: Vec<_> =
         declared.types.iter().map(|&(kind, count)| (Some(kind), count)).collect();
     if wants.is_empty() {
         wants.push((None, declared.count));
     }
-    let (mut supplied, mut invented) = (Vec::new(), Vec::new());
+    let (mut supplied, mut implied) = (Vec::new(), Vec::new());
     for (kind, mut wanted) in wants {
-        let matches = |supply: &Supply| {
+        let matches = |supply: &GresEntry| {
             kind.is_none_or(|kind| supply.kind.is_some_and(|own| own.eq_ignore_ascii_case(kind)))
         };
         while let Some(at) = offered.iter().position(matches).filter(|_| wanted > 0) {
@@ -108,16 +111,16 @@ fn take<'a>(declared: Declared<'a>, mut offered: Vec<Supply<'a>>) -> Resource<'a
             // slurmd takes a name in any case, and the controller drops what isn't spelled its way.
             supplied.extend((supply.name == declared.name).then_some(supply));
         }
-        invented.extend((wanted > 0).then_some((kind, wanted)));
+        implied.extend((wanted > 0).then_some((kind, wanted)));
     }
     if declared.name == "gpu" {
         supplied.retain(|supply| !supply.files.is_empty());
-        invented.clear();
+        implied.clear();
     }
-    Resource { declared, supplied, invented }
+    Resource { declared, supplied, implied }
 }
 
-fn check_distinct_files(resource: &Resource) -> Result<(), Remark> {
+fn check_distinct_files(resource: &Resource) -> Result<(), Diagnostic> {
     let mut seen = HashSet::new();
     for supply in resource.supplied.iter().filter(|supply| !supply.is_multiple) {
         if let Some(file) = supply.files.iter().find(|file| !seen.insert(*file)) {
@@ -125,7 +128,7 @@ fn check_distinct_files(resource: &Resource) -> Result<(), Remark> {
             return Err(supply
                 .line
                 .record
-                .blame(&["File", "Files"])
+                .entry_to_mark(&["File", "Files"])
                 .error("gres-conflict", message));
         }
     }
@@ -133,11 +136,11 @@ fn check_distinct_files(resource: &Resource) -> Result<(), Remark> {
 }
 
 /// Spreads `mps` or `shard` over the GPUs. What lands on no GPU is dropped.
-fn share(node: &Node, shared: &mut Resource, gpu: Option<&Resource>) -> Result<(), Remark> {
+fn share(node: &Node, shared: &mut Resource, gpu: Option<&Resource>) -> Result<(), Diagnostic> {
     let gpus = gpu.iter().flat_map(|gpu| &gpu.supplied);
     let mut free: HashSet<&String> = gpus.flat_map(|supply| &supply.files).collect();
     let on_files = shared.supplied.iter().filter(|supply| !supply.files.is_empty()).count();
-    let records = shared.supplied.len() + shared.invented.len();
+    let records = shared.supplied.len() + shared.implied.len();
     let cause = if records > 0 && free.is_empty() {
         "needs a gpu with a File to be shared"
     } else if records > 1 && on_files < records {
@@ -151,5 +154,5 @@ fn share(node: &Node, shared: &mut Resource, gpu: Option<&Resource>) -> Result<(
         return Ok(());
     };
     let message = format!("{} {cause}", shared.declared.name);
-    Err(node.line.record.blame(&["Gres"]).error("gres-conflict", message))
+    Err(node.line.record.entry_to_mark(&["Gres"]).error("gres-conflict", message))
 }

@@ -12,7 +12,7 @@ mod validate;
 pub use declared::Declared;
 pub use merge::{Resource, merge};
 pub use supply::{GresLine, Supplies};
-pub use validate::objection;
+pub use validate::rejection;
 
 /// Slices of a GPU, counted apart from the device files.
 pub fn is_shared(name: &str) -> bool {

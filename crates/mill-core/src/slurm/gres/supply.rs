@@ -2,7 +2,7 @@
 
 use super::flags::Previous;
 use super::{cores, is_shared};
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::slurm::Version;
 use crate::slurm::hostlist::Hostlist;
 use crate::slurm::node::{Node, hostlist};
@@ -37,8 +37,8 @@ impl GresLine {
         }
     }
 
-    pub fn supply(&self, version: Version) -> Result<Supply<'_>, Remark> {
-        Supply::read(self, self.name().unwrap_or_default(), version)
+    pub fn supply(&self, version: Version) -> Result<GresEntry<'_>, Diagnostic> {
+        GresEntry::read(self, self.name().unwrap_or_default(), version)
     }
 
     pub fn file_entry(&self) -> Option<&Entry> {
@@ -48,7 +48,7 @@ impl GresLine {
 
 /// What one line offers.
 #[derive(Clone, Debug)]
-pub struct Supply<'a> {
+pub struct GresEntry<'a> {
     pub line: &'a GresLine,
     pub name: &'a str,
     pub kind: Option<&'a str>,
@@ -62,14 +62,14 @@ pub struct Supply<'a> {
 #[derive(Debug, Default)]
 pub struct Supplies<'a> {
     /// In the order in which Slurm uses them: `Name=` lines, then `NodeName=` lines.
-    pub lines: Vec<Supply<'a>>,
+    pub lines: Vec<GresEntry<'a>>,
     /// Set unless detection is off for this node.
     pub autodetect: Option<&'a Entry>,
 }
 
 impl<'a> Supplies<'a> {
     /// Fails with what would make slurmd exit on reading them.
-    pub fn of(node: &Node<'a>) -> Result<Self, Remark> {
+    pub fn of(node: &Node<'a>) -> Result<Self, Diagnostic> {
         let version = node.config.version();
         let (mut lines, mut flags) = (Vec::new(), Previous::default());
         let (mut global, mut local) = (None, None::<&Entry>);
@@ -88,7 +88,7 @@ impl<'a> Supplies<'a> {
             if let Some(name) = line.name() {
                 let supply = line.supply(version)?;
                 let is_count_only = flags.next(name, &line.record, version)?;
-                lines.push(Supply { is_count_only, ..supply });
+                lines.push(GresEntry { is_count_only, ..supply });
             }
         }
         lines.sort_by_key(|supply| supply.line.nodes.is_some());
@@ -99,13 +99,13 @@ impl<'a> Supplies<'a> {
         Ok(Self { lines, autodetect: local.or(global).filter(detects) })
     }
 
-    pub fn named(&self, name: &str) -> impl Iterator<Item = &Supply<'a>> {
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &GresEntry<'a>> {
         self.lines.iter().filter(move |supply| supply.name.eq_ignore_ascii_case(name))
     }
 }
 
-impl<'a> Supply<'a> {
-    fn read(line: &'a GresLine, name: &'a str, version: Version) -> Result<Self, Remark> {
+impl<'a> GresEntry<'a> {
+    fn read(line: &'a GresLine, name: &'a str, version: Version) -> Result<Self, Diagnostic> {
         let record = &line.record;
         let list = line.file_entry().map(|entry| hostlist(entry, version)).transpose()?;
         let list = list.unwrap_or_default();
@@ -141,7 +141,7 @@ impl<'a> Supply<'a> {
     }
 
     /// The controller reads a cloud node's lines itself, and exits if `Cores` exceeds its CPUs.
-    pub fn exceeds(&self, cpus: u64) -> Option<Remark> {
+    pub fn exceeds(&self, cpus: u64) -> Option<Diagnostic> {
         let entry = self.cores().filter(|entry| cores::parse(entry.value(), cpus).is_none())?;
         Some(entry.error("gres-cores", format!("the node has only {cpus} CPUs, numbered from 0")))
     }

@@ -1,23 +1,23 @@
 //! What the controller holds against the GRES that a node reports.
 
 use super::restricted::restricted_cores;
-use super::supply::Supply;
+use super::supply::GresEntry;
 use super::{Resource, cores, is_shared};
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::slurm::Version;
 use crate::slurm::node::Node;
 use crate::slurm::shape::Shape;
 
-pub struct Objection {
+pub struct GresRejection {
     /// Slurm's text. For some faults it has none.
     pub reason: Option<String>,
-    pub remark: Remark,
+    pub diagnostic: Diagnostic,
 }
 
 /// Only the first fault is named. `shape` is the one that slurmd reports.
-pub fn objection(node: &Node, resources: &[Resource], shape: Shape) -> Option<Objection> {
+pub fn rejection(node: &Node, resources: &[Resource], shape: Shape) -> Option<GresRejection> {
     let mut all: Vec<_> = resources.iter().filter_map(|r| about(node, r, shape)).collect();
-    all.sort_by_key(|objection| objection.reason.is_none());
+    all.sort_by_key(|rejection| rejection.reason.is_none());
     let first = all.into_iter().next();
     let per_gpu = node.line.record.number("RestrictedCoresPerGPU", u16::MAX).unwrap_or(0);
     if per_gpu == 0 {
@@ -27,13 +27,17 @@ pub fn objection(node: &Node, resources: &[Resource], shape: Shape) -> Option<Ob
     let own = restricted_cores(node, resources, per_gpu, shape)?;
     let message = "RestrictedCoresPerGPU needs gpu lines in gres.conf, each with enough Cores";
     let reason = first.and_then(|first| first.reason).into_iter().chain([own]);
-    Some(Objection {
+    Some(GresRejection {
         reason: Some(reason.collect::<Vec<_>>().join(", ")),
-        remark: node.line.record.blame(&["RestrictedCoresPerGPU"]).error("gres-cores", message),
+        diagnostic: node
+            .line
+            .record
+            .entry_to_mark(&["RestrictedCoresPerGPU"])
+            .error("gres-cores", message),
     })
 }
 
-fn about(node: &Node, resource: &Resource, shape: Shape) -> Option<Objection> {
+fn about(node: &Node, resource: &Resource, shape: Shape) -> Option<GresRejection> {
     let (name, declared) = (resource.declared.name, resource.declared.count);
     let reported = resource.reported();
     if reported < declared {
@@ -47,11 +51,11 @@ fn about(node: &Node, resource: &Resource, shape: Shape) -> Option<Objection> {
             _ => "gres.conf spells its name in another case",
         };
         let message = format!("slurmd will report {reported} of {declared} {name}: {cause}");
-        return Some(Objection {
+        return Some(GresRejection {
             reason: Some(format!(
                 "gres/{name} count reported lower than configured ({reported} < {declared})"
             )),
-            remark: node.line.record.blame(&["Gres"]).error("gres-low", message),
+            diagnostic: node.line.record.entry_to_mark(&["Gres"]).error("gres-low", message),
         });
     }
     if !has_topology(resource) || is_shared(name) {
@@ -76,11 +80,14 @@ pub(super) fn has_topology(resource: &Resource) -> bool {
     lines.any(|line| !line.files.is_empty() && (line.kind.is_some() || line.cores().is_some()))
 }
 
-pub(super) fn bad_cores(node: &Node, supply: &Supply, shape: Shape) -> Option<Objection> {
+pub(super) fn bad_cores(node: &Node, supply: &GresEntry, shape: Shape) -> Option<GresRejection> {
     let entry = supply.cores()?;
     let Some(cores) = cores::parse(entry.value(), shape.cores()) else {
         let message = format!("the node has {} cores, numbered from 0", shape.cores());
-        return Some(Objection { reason: None, remark: entry.error("gres-cores", message) });
+        return Some(GresRejection {
+            reason: None,
+            diagnostic: entry.error("gres-cores", message),
+        });
     };
     let size = shape.cores_per_socket;
     let mut sockets = cores.iter().map(|core| core / size);
@@ -94,10 +101,10 @@ pub(super) fn bad_cores(node: &Node, supply: &Supply, shape: Shape) -> Option<Ob
         node.name,
     );
     let message = format!("Cores must cover whole sockets, and one is cores {first}-{last}");
-    Some(Objection { reason: Some(reason), remark: entry.error("gres-cores", message) })
+    Some(GresRejection { reason: Some(reason), diagnostic: entry.error("gres-cores", message) })
 }
 
-fn bad_links(node: &Node, supply: &Supply, devices: u64) -> Option<Objection> {
+fn bad_links(node: &Node, supply: &GresEntry, devices: u64) -> Option<GresRejection> {
     let entry = supply.line.record.entry("Link").or_else(|| supply.line.record.entry("Links"))?;
     let link = |text: &str| text.parse::<i32>().ok().filter(|link| (-2..=1023).contains(link));
     // slurmd drops a list that is malformed, or doesn't mark exactly one device as itself.
@@ -107,16 +114,16 @@ fn bad_links(node: &Node, supply: &Supply, devices: u64) -> Option<Objection> {
     }
     let (text, node) = (entry.value(), &node.name);
     let message = format!("Links has {} entries, but the node declares {devices}", links.len());
-    Some(Objection {
+    Some(GresRejection {
         reason: Some(format!(
             "Invalid GRES Links value ({text}) on node {node}: i={devices} >= link_len={devices}."
         )),
-        remark: entry.error("gres-links", message),
+        diagnostic: entry.error("gres-links", message),
     })
 }
 
 /// slurmd matches types in any case, and the controller doesn't.
-fn bad_type(node: &Node, resource: &Resource) -> Option<Objection> {
+fn bad_type(node: &Node, resource: &Resource) -> Option<GresRejection> {
     let (name, types) = (resource.declared.name, &resource.declared.types);
     let is_declared = |kind: &str| types.iter().any(|&(declared, _)| declared == kind);
     let (supply, kind) = resource
@@ -125,7 +132,7 @@ fn bad_type(node: &Node, resource: &Resource) -> Option<Objection> {
         .find_map(|s| Some((s, s.kind.filter(|kind| !is_declared(kind))?)))?;
 
     let records = resource.supplied.iter().map(|supply| (supply.kind, supply.count));
-    let records: Vec<_> = records.chain(resource.invented.iter().copied()).collect();
+    let records: Vec<_> = records.chain(resource.implied.iter().copied()).collect();
     let reason = if records.len() > 1 {
         types.iter().find_map(|&(kind, wanted)| {
             let found: u64 = records.iter().filter(|r| r.0 == Some(kind)).map(|r| r.1).sum();
@@ -138,6 +145,6 @@ fn bad_type(node: &Node, resource: &Resource) -> Option<Objection> {
         return None;
     };
     let message = format!("slurm.conf spells the type {kind} in another case; make them the same");
-    let remark = supply.line.record.blame(&["Type"]).error("gres-type", message);
-    Some(Objection { reason: Some(reason), remark })
+    let diagnostic = supply.line.record.entry_to_mark(&["Type"]).error("gres-type", message);
+    Some(GresRejection { reason: Some(reason), diagnostic })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::slurm::gres::{self, Supplies};
 use crate::slurm::node::Node;
 use crate::slurm::{Config, Version};
@@ -23,14 +23,15 @@ pub fn samples(config: &Config) -> impl Iterator<Item = Node<'_>> {
         .chain(named.take(MAX_SAMPLES).filter_map(|name| config.node_named(&name)))
 }
 
-pub fn refused(config: &Config) -> Option<Remark> {
+pub fn refused(config: &Config) -> Option<Diagnostic> {
     config.gres_types().next()?;
     samples(config).filter(Node::is_cloud).find_map(|node| {
         let read = || {
             let supplies = Supplies::of(&node)?;
             let cpus = node.line.shape().cpus;
-            if let Some(remark) = supplies.lines.iter().find_map(|supply| supply.exceeds(cpus)) {
-                return Err(remark);
+            if let Some(diagnostic) = supplies.lines.iter().find_map(|supply| supply.exceeds(cpus))
+            {
+                return Err(diagnostic);
             }
             match supplies.autodetect {
                 Some(entry) if config.version() < Version::V23_02 => {

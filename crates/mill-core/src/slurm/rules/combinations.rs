@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::firm_if_known;
-use crate::diagnostic::Remark;
+use super::error_if_tested_version;
+use crate::diagnostic::Diagnostic;
 use crate::slurm::Config;
 use crate::slurm::syntax::number;
 
@@ -121,10 +121,13 @@ pub const BY_DAEMONS: &[Rule] = &[
     ),
 ];
 
-pub fn broken(config: &Config, rules: &'static [Rule]) -> impl Iterator<Item = Remark> {
+pub fn broken(config: &Config, rules: &'static [Rule]) -> impl Iterator<Item = Diagnostic> {
     rules.iter().filter_map(|(key, is_broken, message)| {
         let entry = config.entry(key).filter(|_| is_broken(config))?;
-        Some(firm_if_known(entry.error("conflicting-settings", *message), config.version()))
+        Some(error_if_tested_version(
+            entry.error("conflicting-settings", *message),
+            config.version(),
+        ))
     })
 }
 

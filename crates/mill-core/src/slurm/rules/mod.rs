@@ -9,10 +9,10 @@ pub mod settings;
 pub mod startup;
 
 use super::Version;
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Severity;
 
 /// For rules that change between releases: an error only where it was seen to be one.
-fn firm_if_known(remark: Remark, version: Version) -> Remark {
-    if version.is_known() { remark } else { remark.with_severity(Severity::Warning) }
+fn error_if_tested_version(diagnostic: Diagnostic, version: Version) -> Diagnostic {
+    if version.is_known() { diagnostic } else { diagnostic.with_severity(Severity::Warning) }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::firm_if_known;
-use crate::diagnostic::Remark;
+use super::error_if_tested_version;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::{Finding, Severity};
 use crate::slurm::hostlist::Hostlist;
 use crate::slurm::name_set::{NameSet, TooMany};
@@ -15,17 +15,18 @@ use crate::slurm::{Config, Version};
 /// The size of the controller's table of nodes.
 const MAX_NODES: u64 = 65_536;
 
-pub fn refused(config: &Config) -> Vec<Remark> {
-    let mut remarks = repeated_partitions(config);
-    remarks.extend(too_many_nodes(config));
-    if compare(config, &mut remarks).and_then(|()| shadowed(config, &mut remarks)).is_err() {
+pub fn refused(config: &Config) -> Vec<Diagnostic> {
+    let mut diagnostics = repeated_partitions(config);
+    diagnostics.extend(too_many_nodes(config));
+    if compare(config, &mut diagnostics).and_then(|()| shadowed(config, &mut diagnostics)).is_err()
+    {
         let message = "the host lists multiply out to so many names that they weren't compared";
-        remarks.push(Finding::note("names-not-compared", message).into());
+        diagnostics.push(Finding::note("names-not-compared", message).into());
     }
-    remarks
+    diagnostics
 }
 
-fn too_many_nodes(config: &Config) -> Option<Remark> {
+fn too_many_nodes(config: &Config) -> Option<Diagnostic> {
     let (version, mut total) = (config.version(), 0u64);
     let line = config.node_lines.iter().filter(|_| version > Version::V22_05).find(|line| {
         total = total.saturating_add(line.names().len());
@@ -33,10 +34,10 @@ fn too_many_nodes(config: &Config) -> Option<Remark> {
         total > MAX_NODES + 1
     })?;
     let message = format!("this line makes {total} nodes, and slurmctld exits above {MAX_NODES}");
-    Some(firm_if_known(line.record.head.error("too-many-nodes", message), version))
+    Some(error_if_tested_version(line.record.head.error("too-many-nodes", message), version))
 }
 
-fn repeated_partitions(config: &Config) -> Vec<Remark> {
+fn repeated_partitions(config: &Config) -> Vec<Diagnostic> {
     let mut seen = HashMap::new();
     let heads = config.partitions.iter().map(|partition| &partition.record.head);
     let repeat = |head: &'_ Entry, first: &Entry| {
@@ -47,7 +48,7 @@ fn repeated_partitions(config: &Config) -> Vec<Remark> {
 }
 
 /// Nodes declared twice, and partitions that name nodes never declared.
-fn compare(config: &Config, remarks: &mut Vec<Remark>) -> Result<(), TooMany> {
+fn compare(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Result<(), TooMany> {
     let version = config.version();
     // A node set may stand wherever a node may, so the two share their names.
     let sets = config.node_sets.iter().map(|set| (&set.head, hostlist(&set.head, version)));
@@ -64,7 +65,7 @@ fn compare(config: &Config, remarks: &mut Vec<Remark>) -> Result<(), TooMany> {
             let is_tolerated =
                 second.key == "NodeSet" && (first.key == "NodeSet" || version < Version::V23_02);
             let severity = if is_tolerated { Severity::Warning } else { Severity::Error };
-            remarks.push(second.mark(Finding::new(severity, "duplicate-node", message)));
+            diagnostics.push(second.mark(Finding::new(severity, "duplicate-node", message)));
         }
     }
     if config.is_partial {
@@ -80,19 +81,19 @@ fn compare(config: &Config, remarks: &mut Vec<Remark>) -> Result<(), TooMany> {
             continue;
         };
         match hostlist(entry, version) {
-            Ok(list) => remarks.extend(declared.stranger(&list)?.map(|name| {
+            Ok(list) => diagnostics.extend(declared.first_missing(&list)?.map(|name| {
                 let message =
                     format!("{} names {name}, which no NodeName declares", record.head.text());
                 entry.error("partition-unknown-node", message)
             })),
-            Err(remark) => remarks.push(remark),
+            Err(diagnostic) => diagnostics.push(diagnostic),
         }
     }
     Ok(())
 }
 
 /// A node can't take the name that an earlier line gave as a `NodeHostname`.
-fn shadowed(config: &Config, remarks: &mut Vec<Remark>) -> Result<(), TooMany> {
+fn shadowed(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Result<(), TooMany> {
     let lines = &config.node_lines;
     if lines.iter().all(|line| line.host_names.is_none()) {
         return Ok(());
@@ -113,7 +114,7 @@ fn shadowed(config: &Config, remarks: &mut Vec<Remark>) -> Result<(), TooMany> {
                 repeat.name,
                 host.record.head.place()
             );
-            remarks.push(node.record.head.error("duplicate-node", message));
+            diagnostics.push(node.record.head.error("duplicate-node", message));
         }
     }
     Ok(())

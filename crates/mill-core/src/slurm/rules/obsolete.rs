@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::{Finding, Severity};
 use crate::slurm::syntax::{Entry, number};
 use crate::slurm::{Config, Version};
@@ -41,23 +41,23 @@ const OBSOLETE: &[(Version, &str, &str, Severity, &str)] = &[
 const REPEATABLE: &[&str] =
     &["Epilog", "EpilogSlurmctld", "FrontendName", "Prolog", "PrologSlurmctld", "SlurmctldHost"];
 
-pub fn find(config: &Config) -> Vec<Remark> {
-    let (mut remarks, mut seen) = (Vec::new(), HashMap::new());
+pub fn find(config: &Config) -> Vec<Diagnostic> {
+    let (mut diagnostics, mut seen) = (Vec::new(), HashMap::new());
     for entry in config.settings.iter().chain(&config.cgroup_settings) {
-        remarks.extend(obsolete(entry, config.version()));
-        remarks.extend(placeholder(entry));
+        diagnostics.extend(obsolete(entry, config.version()));
+        diagnostics.extend(placeholder(entry));
         if let Some(first) =
             seen.insert(entry.key, entry).filter(|_| !REPEATABLE.contains(&entry.key))
         {
             let message = format!("this {} replaces the one at {}", entry.key, first.place());
-            remarks.push(entry.warning("repeated-key", message));
+            diagnostics.push(entry.warning("repeated-key", message));
         }
     }
-    remarks.extend(short_unkillable_timeout(config));
-    remarks
+    diagnostics.extend(short_unkillable_timeout(config));
+    diagnostics
 }
 
-fn short_unkillable_timeout(config: &Config) -> Option<Remark> {
+fn short_unkillable_timeout(config: &Config) -> Option<Diagnostic> {
     let seconds = |text| number::unsigned(text, u16::MAX.into());
     let least = 5 * config.value("MessageTimeout").and_then(seconds).unwrap_or(10);
     let entry =
@@ -70,7 +70,7 @@ fn short_unkillable_timeout(config: &Config) -> Option<Remark> {
     (seconds(entry.value())? < least).then(|| entry.warning("timeout-too-short", message))
 }
 
-fn obsolete(entry: &Entry, version: Version) -> Option<Remark> {
+fn obsolete(entry: &Entry, version: Version) -> Option<Diagnostic> {
     let value = entry.value().to_ascii_lowercase();
     let (_, key, text, severity, fix) = OBSOLETE.iter().find(|(since, key, text, ..)| {
         version >= *since && *key == entry.key && value.contains(&text.to_ascii_lowercase())
@@ -81,7 +81,7 @@ fn obsolete(entry: &Entry, version: Version) -> Option<Remark> {
 }
 
 /// BurrMill's base config is a template, with `$CLUSTER` and the like for its own tools to fill in.
-fn placeholder(entry: &Entry) -> Option<Remark> {
+fn placeholder(entry: &Entry) -> Option<Diagnostic> {
     let is_name_or_path = ["Name", "Host", "Program"].iter().any(|end| entry.key.ends_with(end));
     let message = format!("Slurm expands no variables, so `{}` is taken as written", entry.text());
     (is_name_or_path && entry.value().contains('$')).then(|| entry.warning("placeholder", message))

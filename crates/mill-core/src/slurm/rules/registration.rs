@@ -1,18 +1,18 @@
 //! What slurmd reports for a node, and what the controller makes of it.
 
-use crate::diagnostic::Remark;
-use crate::formats::verdict::Outcome;
+use crate::diagnostic::Diagnostic;
+use crate::formats::verdict::SlurmDecision;
 use crate::slurm::gres::{self, Supplies};
 use crate::slurm::node::Node;
 use crate::slurm::shape::{self, Shape};
-use crate::slurm::start::Start;
+use crate::slurm::start::InitialState;
 use crate::slurm::syntax::Entry;
 use crate::slurm::syntax::number::leading_float;
 use crate::slurm::{Machine, Version};
 
 #[derive(Debug, Default)]
 pub struct Registration {
-    pub remarks: Vec<Remark>,
+    pub diagnostics: Vec<Diagnostic>,
     /// The parts of Slurm's Reason, in its order.
     reasons: Vec<String>,
     exits: bool,
@@ -23,9 +23,9 @@ pub struct Registration {
 impl Registration {
     pub fn of(node: &Node, machine: &Machine) -> Self {
         let mut this = Self::default();
-        if let Err(remark) = this.gres(node, machine) {
+        if let Err(diagnostic) = this.gres(node, machine) {
             this.exits = true;
-            this.remarks.push(remark);
+            this.diagnostics.push(diagnostic);
         }
         if !has_overrides(node) {
             this.cpus(node, machine);
@@ -34,7 +34,7 @@ impl Registration {
         }
         // A Reason in the config stands. But 24.11 replaces it on a node that is out of service,
         // and 22.05 on a cloud node.
-        let start = Start::of(node);
+        let start = InitialState::of(node);
         let is_old = node.config.version() < Version::V23_02;
         let stands = match start.held_by {
             Some(_) => is_old,
@@ -46,32 +46,32 @@ impl Registration {
         this
     }
 
-    pub fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> SlurmDecision {
         match self {
-            Self { exits: true, .. } => Outcome::WillNotStart,
-            Self { is_in_doubt: true, .. } => Outcome::Unknown,
-            Self { is_refused: true, .. } => Outcome::Drains,
-            _ => Outcome::Accepts,
+            Self { exits: true, .. } => SlurmDecision::WillNotStart,
+            Self { is_in_doubt: true, .. } => SlurmDecision::Unknown,
+            Self { is_refused: true, .. } => SlurmDecision::Drains,
+            _ => SlurmDecision::Accepts,
         }
     }
 
     pub fn reason(&self) -> Option<String> {
-        (self.outcome() == Outcome::Drains && !self.reasons.is_empty())
+        (self.outcome() == SlurmDecision::Drains && !self.reasons.is_empty())
             .then(|| self.reasons.join(", "))
     }
 
-    fn refuse(&mut self, reason: Option<String>, remark: Remark) {
+    fn refuse(&mut self, reason: Option<String>, diagnostic: Diagnostic) {
         self.is_refused = true;
         self.reasons.extend(reason);
-        self.remarks.push(remark);
+        self.diagnostics.push(diagnostic);
     }
 
     fn doubt(&mut self, entry: &Entry, why: String) {
         self.is_in_doubt = true;
-        self.remarks.push(entry.note("cannot-predict", why));
+        self.diagnostics.push(entry.note("cannot-predict", why));
     }
 
-    fn gres(&mut self, node: &Node, machine: &Machine) -> Result<(), Remark> {
+    fn gres(&mut self, node: &Node, machine: &Machine) -> Result<(), Diagnostic> {
         let supplies = Supplies::of(node)?;
         for supply in &supplies.lines {
             let Some(entry) = supply.line.file_entry() else { continue };
@@ -96,10 +96,10 @@ impl Registration {
             let why = "what AutoDetect finds depends on how Slurm was built; \
                        `slurmd -G` on the node tells";
             self.doubt(entry, why.into());
-        } else if let Some(objection) =
-            gres::objection(node, &resources, reported_shape(node, machine))
+        } else if let Some(rejection) =
+            gres::rejection(node, &resources, reported_shape(node, machine))
         {
-            self.refuse(objection.reason, objection.remark);
+            self.refuse(rejection.reason, rejection.diagnostic);
         }
         Ok(())
     }
@@ -122,8 +122,8 @@ impl Registration {
         self.reasons.extend(
             (real.threads() < declared.threads()).then(|| "Low socket*core*thread count".into()),
         );
-        let remark = node.line.record.blame(shape::KEYS).error("cpus-low", message);
-        self.refuse(Some("Low CPUs".into()), remark);
+        let diagnostic = node.line.record.entry_to_mark(shape::KEYS).error("cpus-low", message);
+        self.refuse(Some("Low CPUs".into()), diagnostic);
     }
 
     fn memory(&mut self, node: &Node, machine: &Machine) {
@@ -140,12 +140,13 @@ impl Registration {
             Some(format!(
                 "Low RealMemory (reported:{real} < {percent:.2}% of configured:{declared})"
             )),
-            node.line.record.blame(&["RealMemory"]).error("memory-low", message),
+            node.line.record.entry_to_mark(&["RealMemory"]).error("memory-low", message),
         );
     }
 
     fn tmp_disk(&mut self, node: &Node, machine: &Machine) {
-        let (declared, entry) = (node.line.tmp_disk_mib(), node.line.record.blame(&["TmpDisk"]));
+        let (declared, entry) =
+            (node.line.tmp_disk_mib(), node.line.record.entry_to_mark(&["TmpDisk"]));
         if declared == 0 {
             return;
         }

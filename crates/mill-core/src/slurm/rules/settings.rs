@@ -1,8 +1,8 @@
 //! Values that are well-formed, and that every Slurm program still refuses.
 
-use super::{combinations, firm_if_known};
+use super::{combinations, error_if_tested_version};
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Finding;
-use crate::diagnostic::Remark;
 use crate::slurm::node::starts_like;
 use crate::slurm::syntax::{Entry, number};
 use crate::slurm::{Config, Version};
@@ -76,23 +76,24 @@ const REMOVED: &[(&str, &str)] = &[
     ("SallocDefaultCommand", "use LaunchParameters=use_interactive_step"),
 ];
 
-pub fn refused(config: &Config) -> Vec<Remark> {
+pub fn refused(config: &Config) -> Vec<Diagnostic> {
     let version = config.version();
-    let mut remarks = Vec::new();
+    let mut diagnostics = Vec::new();
     for (key, fix) in REMOVED {
         let message = || format!("Slurm {version} refuses {key}; {fix}");
-        let remark = config.entry(key).map(|entry| entry.error("option-dropped", message()));
-        remarks.extend(remark.map(|remark| firm_if_known(remark, version)));
+        let diagnostic = config.entry(key).map(|entry| entry.error("option-dropped", message()));
+        diagnostics
+            .extend(diagnostic.map(|diagnostic| error_if_tested_version(diagnostic, version)));
     }
     for (key, always, old, new) in VOCABULARIES {
         let Some(entry) = config.entry(key) else { continue };
         let old = if version < Version::V24_11 { old } else { "" };
         let new = if version > Version::V22_05 { new } else { "" };
         let words: Vec<_> = [*always, old, new].iter().flat_map(|s| s.split_whitespace()).collect();
-        remarks.extend(unknown_word(entry, &words, version));
+        diagnostics.extend(unknown_word(entry, &words, version));
     }
-    remarks.extend(combinations::broken(config, combinations::BY_PARSER));
-    remarks.extend(config.partitions.iter().flat_map(|partition| {
+    diagnostics.extend(combinations::broken(config, combinations::BY_PARSER));
+    diagnostics.extend(config.partitions.iter().flat_map(|partition| {
         PARTITION_CHOICES.iter().filter_map(|(key, choices)| {
             let entry = partition.record.entry(key)?;
             let is_known = choices.iter().any(|choice| starts_like(entry.value(), choice));
@@ -102,12 +103,12 @@ pub fn refused(config: &Config) -> Vec<Remark> {
     }));
     // A setting that is there but garbled has been reported already.
     if !config.problems().any(|problem| problem.is_error()) {
-        remarks.extend(missing(config));
+        diagnostics.extend(missing(config));
     }
-    remarks
+    diagnostics
 }
 
-fn unknown_word(entry: &Entry, words: &[&str], version: Version) -> Option<Remark> {
+fn unknown_word(entry: &Entry, words: &[&str], version: Version) -> Option<Diagnostic> {
     if entry.key.ends_with("Debug") && number::unsigned(entry.value(), u16::MAX.into()).is_some() {
         return None;
     }
@@ -116,10 +117,10 @@ fn unknown_word(entry: &Entry, words: &[&str], version: Version) -> Option<Remar
     let word = entry.value().split(',').find(|word| !is_known(word))?;
     let (key, nearest) = (entry.key, nearest(word, words.iter().copied())?);
     let message = format!("Slurm {version} has no `{word}` for {key}; the nearest is {nearest}");
-    Some(firm_if_known(entry.error("bad-value", message), version))
+    Some(error_if_tested_version(entry.error("bad-value", message), version))
 }
 
-fn missing(config: &Config) -> impl Iterator<Item = Remark> {
+fn missing(config: &Config) -> impl Iterator<Item = Diagnostic> {
     let has = |key| config.value(key).is_some_and(|value| !value.is_empty());
     let cluster = (!has("ClusterName")).then_some("ClusterName");
     let controller = (!has("SlurmctldHost") && !has("ControlMachine")).then_some("SlurmctldHost");

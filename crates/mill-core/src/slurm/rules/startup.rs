@@ -1,7 +1,7 @@
 //! What parses, and still stops slurmctld or slurmd as they start.
 
-use super::{cloud_gres, combinations, firm_if_known, names};
-use crate::diagnostic::Remark;
+use super::{cloud_gres, combinations, error_if_tested_version, names};
+use crate::diagnostic::Diagnostic;
 use crate::slurm::node::NodeLine;
 use crate::slurm::syntax::number;
 use crate::slurm::{Config, Version};
@@ -18,28 +18,28 @@ const PLUGINS: &[(&str, &str, &[&str])] = &[
     ("SelectType", "select/", &["cons_tres", "linear", "cons_res", "cray_aries"]),
     ("TaskPlugin", "task/", &["affinity", "cgroup", "none", "cray_aries"]),
 ];
-pub fn refused(config: &Config) -> Vec<Remark> {
+pub fn refused(config: &Config) -> Vec<Diagnostic> {
     let version = config.version();
-    let mut remarks: Vec<_> = plugins(config).collect();
-    remarks.extend(config.node_lines.iter().filter_map(|line| line.validate(version).err()));
+    let mut diagnostics: Vec<_> = plugins(config).collect();
+    diagnostics.extend(config.node_lines.iter().filter_map(|line| line.validate(version).err()));
     if version < Version::V23_02 && config.select_type().contains("cons_") {
-        remarks.extend(config.node_lines.iter().filter_map(cpus_as_sockets));
+        diagnostics.extend(config.node_lines.iter().filter_map(cpus_as_sockets));
     }
 
-    remarks.extend(combinations::broken(config, combinations::BY_DAEMONS));
+    diagnostics.extend(combinations::broken(config, combinations::BY_DAEMONS));
 
-    remarks.extend(names::refused(config));
-    remarks.extend(cloud_gres::refused(config));
+    diagnostics.extend(names::refused(config));
+    diagnostics.extend(cloud_gres::refused(config));
 
     if let Some(entry) =
         config.entry("FastSchedule").filter(|entry| number::unsigned(entry.value(), 1) != Some(1))
     {
         let message = "slurmctld exits on FastSchedule; remove it, and for the effect of 2 set \
                        SlurmdParameters=config_overrides";
-        remarks.push(firm_if_known(entry.error("option-dropped", message), version));
+        diagnostics.push(error_if_tested_version(entry.error("option-dropped", message), version));
     }
     if let Some(entry) = config.cgroup_settings.iter().find(|e| e.key == "CgroupReleaseAgentDir") {
-        remarks.push(
+        diagnostics.push(
             entry.error("option-dropped", "slurmd exits on CgroupReleaseAgentDir; remove it"),
         );
     }
@@ -48,12 +48,12 @@ pub fn refused(config: &Config) -> Vec<Remark> {
         && (!has("gpu") || !config.select_type().contains("cons_tres"))
     {
         let message = "mps and shard need gpu in GresTypes, and SelectType=select/cons_tres";
-        remarks.push(entry.error("gres-conflict", message));
+        diagnostics.push(entry.error("gres-conflict", message));
     }
-    remarks
+    diagnostics
 }
 
-fn plugins(config: &Config) -> impl Iterator<Item = Remark> {
+fn plugins(config: &Config) -> impl Iterator<Item = Diagnostic> {
     let version = config.version();
     PLUGINS.iter().filter_map(move |&(key, kind, known)| {
         let entry = config.entry(key)?;
@@ -79,16 +79,16 @@ fn plugins(config: &Config) -> impl Iterator<Item = Remark> {
             let message = format!(
                 "Slurm {version} has no such plugin as `{name}`; the nearest is {kind}{instead}"
             );
-            firm_if_known(entry.error("unknown-plugin", message), version)
+            error_if_tested_version(entry.error("unknown-plugin", message), version)
         })
     })
 }
 
-fn cpus_as_sockets(line: &NodeLine) -> Option<Remark> {
+fn cpus_as_sockets(line: &NodeLine) -> Option<Diagnostic> {
     let shape = line.shape();
     (shape.cpus < shape.cores()).then(|| {
         let message =
             format!("slurmctld 22.05 exits unless CPUs counts the cores or threads of {shape}");
-        line.record.blame(&["CPUs", "Procs"]).error("cpu-shape", message)
+        line.record.entry_to_mark(&["CPUs", "Procs"]).error("cpu-shape", message)
     })
 }

@@ -3,19 +3,19 @@
 use crate::formats::hardware::Gpu;
 use crate::slurm::Machine;
 use crate::slurm::gres::gpus::{self, model_in};
-use crate::slurm::gres::{Declared, GresLine, Supplies, is_shared, merge, objection};
+use crate::slurm::gres::{Declared, GresLine, Supplies, is_shared, merge, rejection};
 use crate::slurm::node::Node;
 use crate::slurm::shape::Shape;
 use crate::slurm::syntax::Entry;
 
 /// `None` is "leave it as it is".
 #[derive(Default)]
-pub struct Mended {
+pub struct Fixed {
     pub value: Option<String>,
     pub lines: Option<String>,
 }
 
-pub fn mend(node: &Node, machine: &Machine) -> Mended {
+pub fn fix(node: &Node, machine: &Machine) -> Fixed {
     // A GPU without a driver has no file to name. It stays only if the line counts on it already.
     let mut real = machine.hardware.gpus.clone();
     if real.iter().filter(|gpu| gpu.is_usable()).count() as u64 >= node.declared_gpus() {
@@ -72,7 +72,7 @@ pub fn mend(node: &Node, machine: &Machine) -> Mended {
     if lines.is_empty() {
         lines.push(format!("# No line for {nodes}"));
     }
-    Mended { value: (!is_same).then_some(value), lines: needs_lines.then(|| lines.join("\n")) }
+    Fixed { value: (!is_same).then_some(value), lines: needs_lines.then(|| lines.join("\n")) }
 }
 
 /// Whether the daemons trip over a line of gres.conf that applies to `node`.
@@ -89,7 +89,7 @@ pub fn has_refused_line(node: &Node) -> bool {
 fn is_sound(node: &Node, machine: &Machine) -> bool {
     let Ok(supplies) = Supplies::of(node) else { return false };
     let mut files = supplies.lines.iter().flat_map(|supply| &supply.files);
-    let passes = |all: Vec<_>| objection(node, &all, Shape::of(machine.hardware)).is_none();
+    let passes = |all: Vec<_>| rejection(node, &all, Shape::of(machine.hardware)).is_none();
     files.all(|file| machine.has_file(file) != Some(false))
         && merge(node, &supplies).is_ok_and(passes)
 }

@@ -8,29 +8,29 @@ use super::rules::registration::tmp_path;
 use super::shape::{self, Shape};
 use super::syntax::{Entry, Record};
 use super::{Config, Machine};
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Severity;
 use crate::formats::verdict::Suggestion;
 
-/// Rewrites the line of `node`, if anything in `remarks` calls for it.
-pub fn mend(node: &Node, machine: &Machine, remarks: &[Remark]) -> Suggestion {
-    let has = |code: &str| remarks.iter().any(|remark| remark.code == code);
+/// Rewrites the line of `node`, if anything in `diagnostics` calls for it.
+pub fn fix(node: &Node, machine: &Machine, diagnostics: &[Diagnostic]) -> Suggestion {
+    let has = |code: &str| diagnostics.iter().any(|diagnostic| diagnostic.code == code);
     // No line supplies a driver, or adds to GresTypes.
     let is_beyond_us = |code: &str| {
         ["gpu-no-driver", "gres-not-enabled"].contains(&code)
             || (code == "device-missing" && has("gpu-no-driver"))
     };
     let mut faults =
-        remarks.iter().filter(|r| r.severity != Severity::Note && !is_beyond_us(&r.code));
+        diagnostics.iter().filter(|r| r.severity != Severity::Note && !is_beyond_us(&r.code));
     let is_refused = gres::has_refused_line(node);
     if !is_refused && !node.line.record.is_garbled && faults.clone().next().is_none() {
         return Suggestion::default();
     }
-    let is_about_gres = |fault: &Remark| {
+    let is_about_gres = |fault: &Diagnostic| {
         ["gpu-", "gres-", "device-", "bad-"].iter().any(|start| fault.code.starts_with(start))
     };
     let touches_gres = is_refused || faults.any(is_about_gres);
-    let gres = if touches_gres { gres::mend(node, machine) } else { gres::Mended::default() };
+    let gres = if touches_gres { gres::fix(node, machine) } else { gres::Fixed::default() };
 
     let record = &node.line.record;
     let mut words = vec![record.head.escaped()];

@@ -4,7 +4,7 @@ use super::keys::{self, Key, Kind, LONG_GONE, Table};
 use super::line::{Line, is_space};
 use super::number;
 use super::pair::pair_at;
-use crate::diagnostic::Remark;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::{Finding, Severity};
 use crate::slurm::Version;
 use crate::text::one_line;
@@ -128,7 +128,7 @@ fn odd_character(text: &str) -> Option<String> {
 }
 
 /// About the rest of `line`, from `from` on, which Slurm doesn't take as a pair.
-pub fn stray_text(line: &Line, from: usize) -> Remark {
+pub fn stray_text(line: &Line, from: usize) -> Diagnostic {
     let rest = line.text[from..].trim_start_matches(is_space);
     let start = line.text.len() - rest.len();
     if rest.starts_with('\u{feff}') {

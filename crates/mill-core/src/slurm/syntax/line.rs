@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::diagnostic::Finding;
-use crate::diagnostic::{Excerpt, Remark};
+use crate::diagnostic::{Diagnostic, Excerpt};
 
 #[derive(Debug)]
 pub struct Source {
@@ -83,7 +83,7 @@ impl Line {
     }
 
     /// Pins `finding` to the physical line that holds `span` of the logical one.
-    pub fn mark(&self, span: Range<usize>, finding: Finding) -> Remark {
+    pub fn mark(&self, span: Range<usize>, finding: Finding) -> Diagnostic {
         let (written, wanted) =
             (self.as_written(), self.text.get(span.clone()).unwrap_or_default());
         // Joining and unescaping only ever move text to the left.
@@ -94,7 +94,7 @@ impl Line {
         let text = written[line_start..].lines().next().unwrap_or_default();
         let end = found.map_or(text.len(), |_| (at - line_start + wanted.len()).min(text.len()));
         let excerpt = Excerpt { text: text.into(), mark: (at - line_start).min(end)..end };
-        Remark {
+        Diagnostic {
             finding: finding.at(&self.source.name, self.number + before.matches('\n').count()),
             excerpt: (!self.is_secret()).then(|| Box::new(excerpt)),
         }

@@ -9,8 +9,8 @@ use super::keys::{self, Kind, Table};
 use super::line::{self, Line, Source, is_space};
 use super::pair::{Pair, pair_at};
 use super::record::{Entry, Record};
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Finding;
-use crate::diagnostic::Remark;
 use crate::slurm::{CONFIG_DIR, Version};
 
 /// Gives the text of a file, by a path that is absolute or relative to slurm.conf's folder.
@@ -26,7 +26,7 @@ const MAX_ERRORS: usize = 50;
 #[derive(Debug, Default)]
 pub struct Parsed {
     pub records: Vec<Record>,
-    pub problems: Vec<Remark>,
+    pub problems: Vec<Diagnostic>,
     pub sources: Vec<Arc<Source>>,
     /// Whether some of the text went unread, so that what seems missing may not be.
     pub is_partial: bool,
@@ -71,12 +71,12 @@ impl Reader<'_> {
         self.open.pop();
     }
 
-    fn complain(&mut self, remark: Remark) {
-        self.errors += usize::from(remark.is_error());
+    fn complain(&mut self, diagnostic: Diagnostic) {
+        self.errors += usize::from(diagnostic.is_error());
         if self.parsed.problems.len() < MAX_ERRORS
-            || (remark.is_error() && self.errors <= MAX_ERRORS)
+            || (diagnostic.is_error() && self.errors <= MAX_ERRORS)
         {
-            self.parsed.problems.push(remark);
+            self.parsed.problems.push(diagnostic);
         }
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::line::Line;
 use super::number;
 use super::pair::Pair;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Finding;
-use crate::diagnostic::Remark;
 
 /// One `Key=value`, which remembers where it was written.
 #[derive(Clone, Debug)]
@@ -47,19 +47,19 @@ impl Entry {
             && finding.line.is_some_and(|n| numbers.contains(&n))
     }
 
-    pub fn mark(&self, finding: Finding) -> Remark {
+    pub fn mark(&self, finding: Finding) -> Diagnostic {
         self.line.mark(self.pair.key.start..self.pair.end, finding)
     }
 
-    pub fn error(&self, code: &str, message: impl Into<String>) -> Remark {
+    pub fn error(&self, code: &str, message: impl Into<String>) -> Diagnostic {
         self.mark(Finding::error(code, message))
     }
 
-    pub fn warning(&self, code: &str, message: impl Into<String>) -> Remark {
+    pub fn warning(&self, code: &str, message: impl Into<String>) -> Diagnostic {
         self.mark(Finding::warning(code, message))
     }
 
-    pub fn note(&self, code: &str, message: impl Into<String>) -> Remark {
+    pub fn note(&self, code: &str, message: impl Into<String>) -> Diagnostic {
         self.mark(Finding::note(code, message))
     }
 }
@@ -95,7 +95,7 @@ impl Record {
     }
 
     /// Where to point about `keys`: the first that the line sets, else a default, else the head.
-    pub fn blame(&self, keys: &[&str]) -> &Entry {
+    pub fn entry_to_mark(&self, keys: &[&str]) -> &Entry {
         let own = keys.iter().find_map(|key| last(&self.own, key));
         own.or_else(|| keys.iter().find_map(|key| self.inherited(key))).unwrap_or(&self.head)
     }
