@@ -13,9 +13,8 @@ use crate::cluster::node_class::file::{ClassFile, class_of};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::{Finding, Severity};
 use crate::slurm::assessment::tidy;
-use crate::slurm::gres::{self, Supplies};
+use crate::slurm::check::cluster;
 use crate::slurm::node::Node;
-use crate::slurm::rules::{cloud_gres, obsolete};
 use crate::slurm::{Config, Files, advice};
 
 /// `all_classes` are those that have a file, whether or not a node line uses them.
@@ -25,7 +24,7 @@ pub fn lint(config: &Config, files: Files, all_classes: &[String]) -> Vec<Diagno
         "include-outside" => diagnostic.with_severity(Severity::Warning),
         _ => diagnostic,
     });
-    let mut diagnostics: Vec<_> = problems.chain(obsolete::find(config)).collect();
+    let mut diagnostics: Vec<_> = problems.chain(cluster::findings(config)).collect();
 
     diagnostics.extend(elastic::check(config, files));
 
@@ -50,14 +49,6 @@ pub fn lint(config: &Config, files: Files, all_classes: &[String]) -> Vec<Diagno
     for unused in all_classes.iter().filter(|class| !classes.contains_key(*class)) {
         load(unused, files, &mut diagnostics);
     }
-    diagnostics.extend(cloud_gres::samples(config).filter_map(|node| gres_on_any_machine(&node)));
-    diagnostics.extend(config.gres_lines.iter().filter_map(|line| {
-        let is_enabled =
-            |name: &&str| config.gres_types().any(|known| known.eq_ignore_ascii_case(name));
-        let name = line.name().filter(|name| !is_enabled(name))?;
-        let message = format!("Slurm ignores this line, because GresTypes lacks {name}");
-        Some(line.record.entry_to_mark(&["Name"]).warning("gres-not-enabled", message))
-    }));
     diagnostics.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     tidy(diagnostics)
 }
@@ -85,17 +76,4 @@ fn load(
         }
     }
     None
-}
-
-/// What goes wrong with a node's GRES even if every device file is there.
-fn gres_on_any_machine(node: &Node) -> Option<Diagnostic> {
-    let rejection = || {
-        let supplies = Supplies::of(node)?;
-        let resources = gres::merge(node, &supplies)?;
-        let rejection = gres::rejection(node, &resources, node.line.shape());
-        Ok(rejection
-            .filter(|_| supplies.autodetect.is_none())
-            .map(|rejection| rejection.diagnostic))
-    };
-    rejection().unwrap_or_else(Some)
 }

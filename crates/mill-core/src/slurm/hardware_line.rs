@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::gres::Declared;
-use super::syntax::pairs;
 use crate::formats::hardware::{FORMAT, Gpu, Hardware};
+use crate::slurm::config::gres::Declared;
+use crate::slurm::syntax::pairs;
 
 /// Slurm's limit on devices of one kind.
 const MAX_GPUS: u64 = 1024;

@@ -7,10 +7,10 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::hostlist::Hostlist;
-use super::name_set::NameSet;
-use super::syntax::number;
-use super::{Config, Version};
+use crate::slurm::hostlist::Hostlist;
+use crate::slurm::hostlist::name_set::NameSet;
+use crate::slurm::syntax::number;
+use crate::slurm::{Config, Version};
 
 fn config(text: &str) -> Config {
     let text = format!("ClusterName=c\nSlurmctldHost=h\n{text}");

@@ -9,8 +9,7 @@ use super::keys::{self, Kind, Table};
 use super::line::{self, Line, Source, is_space};
 use super::pair::{Pair, pair_at};
 use super::record::{Entry, Record};
-use crate::diagnostic::Diagnostic;
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Diagnostic, Finding};
 use crate::slurm::{CONFIG_DIR, Version};
 
 /// Gives the text of a file, by a path that is absolute or relative to slurm.conf's folder.

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::line::Line;
 use super::number;
 use super::pair::Pair;
-use crate::diagnostic::Diagnostic;
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Diagnostic, Finding};
 
 /// One `Key=value`, which remembers where it was written.
 #[derive(Clone, Debug)]

@@ -1,0 +1,87 @@
+//! Settings that Slurm still starts with, but no longer acts on as written.
+
+use std::collections::HashMap;
+
+use crate::diagnostic::{Diagnostic, Finding, Severity};
+use crate::slurm::syntax::{Entry, number};
+use crate::slurm::{Config, Version};
+
+use Severity::{Note, Warning};
+
+/// From this version on, this key, or this text in its value, is obsolete. A warning is what
+/// Slurm logs an error about, and a note is what it drops in silence.
+const OBSOLETE: &[(Version, &str, &str, Severity, &str)] = &[
+    (Version::V22_05, "FastSchedule", "1", Warning, "remove the line"),
+    (Version::V22_05, "KeepAliveTime", "", Warning, "use CommunicationParameters=keepalivetime="),
+    (Version::V22_05, "SbcastParameters", "", Warning, "use BcastParameters"),
+    (Version::V22_05, "SchedulerAuth", "", Warning, "remove it"),
+    (Version::V22_05, "MpiDefault", "openmpi", Warning, "use none"),
+    (Version::V23_02, "PrivateData", "cloud", Note, "cloud nodes are always shown"),
+    (Version::V23_02, "LaunchType", "", Note, "remove it"),
+    (Version::V23_11, "CgroupAutomount", "", Warning, "remove it"),
+    (Version::V23_11, "CommunicationParameters", "NoAddrCache", Warning, "remove it"),
+    (Version::V23_11, "SlurmctldParameters", "cloud_reg_addrs", Warning, "remove it"),
+    (Version::V23_11, "JobCredentialPrivateKey", "", Warning, "remove it"),
+    (Version::V23_11, "JobCredentialPublicCertificate", "", Warning, "remove it"),
+    (
+        Version::V23_11,
+        "RoutePlugin",
+        "",
+        Note,
+        "remove it; route/topology is now TopologyParam=RouteTree",
+    ),
+    (Version::V23_11, "TopologyPlugin", "topology/none", Note, "it is now called topology/default"),
+    (Version::V24_11, "CoreSpecPlugin", "", Warning, "remove it"),
+    (Version::V24_11, "ExtSensorsFreq", "", Warning, "remove it"),
+    (Version::V24_11, "ExtSensorsType", "", Warning, "remove it"),
+    (Version::V24_11, "PowerParameters", "", Warning, "remove it"),
+    (Version::V24_11, "PowerPlugin", "", Warning, "remove it"),
+];
+const REPEATABLE: &[&str] =
+    &["Epilog", "EpilogSlurmctld", "FrontendName", "Prolog", "PrologSlurmctld", "SlurmctldHost"];
+
+pub fn find(config: &Config) -> Vec<Diagnostic> {
+    let (mut diagnostics, mut seen) = (Vec::new(), HashMap::new());
+    for entry in config.settings.iter().chain(&config.cgroup_settings) {
+        diagnostics.extend(obsolete(entry, config.version()));
+        diagnostics.extend(placeholder(entry));
+        if let Some(first) =
+            seen.insert(entry.key, entry).filter(|_| !REPEATABLE.contains(&entry.key))
+        {
+            let message = format!("this {} replaces the one at {}", entry.key, first.place());
+            diagnostics.push(entry.warning("repeated-key", message));
+        }
+    }
+    diagnostics.extend(short_unkillable_timeout(config));
+    diagnostics
+}
+
+fn short_unkillable_timeout(config: &Config) -> Option<Diagnostic> {
+    let seconds = |text| number::unsigned(text, u16::MAX.into());
+    let least = 5 * config.value("MessageTimeout").and_then(seconds).unwrap_or(10);
+    let entry =
+        config.entry("UnkillableStepTimeout").filter(|_| config.version() >= Version::V24_11)?;
+    let message = format!(
+        "Slurm {} wants at least {least}, five times MessageTimeout, \
+         or nodes may go down after a kill",
+        config.version()
+    );
+    (seconds(entry.value())? < least).then(|| entry.warning("timeout-too-short", message))
+}
+
+fn obsolete(entry: &Entry, version: Version) -> Option<Diagnostic> {
+    let value = entry.value().to_ascii_lowercase();
+    let (_, key, text, severity, fix) = OBSOLETE.iter().find(|(since, key, text, ..)| {
+        version >= *since && *key == entry.key && value.contains(&text.to_ascii_lowercase())
+    })?;
+    let what = if text.is_empty() { (*key).to_owned() } else { format!("{key}={text}") };
+    let message = format!("{what} is obsolete in Slurm {version}: {fix}");
+    Some(entry.mark(Finding::new(*severity, "option-obsolete", message)))
+}
+
+/// BurrMill's base config is a template, with `$CLUSTER` and the like for its own tools to fill in.
+fn placeholder(entry: &Entry) -> Option<Diagnostic> {
+    let is_name_or_path = ["Name", "Host", "Program"].iter().any(|end| entry.key.ends_with(end));
+    let message = format!("Slurm expands no variables, so `{}` is taken as written", entry.text());
+    (is_name_or_path && entry.value().contains('$')).then(|| entry.warning("placeholder", message))
+}

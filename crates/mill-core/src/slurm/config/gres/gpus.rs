@@ -1,0 +1,67 @@
+//! Tells which GRES stand for NVIDIA GPUs. Slurm knows only `gpu`, but sites choose other names.
+
+use super::{Declared, Supplies, is_shared};
+use crate::slurm::config::node::Node;
+
+const MODELS: &[&str] = &[
+    "k80", "p4", "p40", "p100", "v100", "t4", "l4", "l40", "l40s", "a10", "a30", "a40", "a100",
+    "h100", "h200", "b200", "gb200",
+];
+/// Devices that the hardware probe doesn't see.
+const OTHER_VENDORS: &[&str] = &["/dev/dri/", "/dev/kfd", "/dev/accel", "/dev/neuron"];
+
+/// The known model that `text` names, be it `t4`, `tesla_t4` or `NVIDIA A100-SXM4-40GB`.
+pub fn model_in(text: &str) -> Option<&'static str> {
+    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric());
+    words.find_map(|word| MODELS.iter().copied().find(|model| model.eq_ignore_ascii_case(word)))
+}
+
+/// The GRES of `node` that promise NVIDIA GPUs.
+pub fn all<'a>(node: &Node<'a>) -> Vec<Declared<'a>> {
+    let supplies = Supplies::of(node).unwrap_or_default();
+    let mut declared = Declared::on(node.line);
+    declared.retain(|gres| is_gpu(gres, &supplies));
+    declared
+}
+
+/// The one that promises most. Two names are taken for two views of the same cards.
+pub fn declared<'a>(node: &Node<'a>) -> Option<Declared<'a>> {
+    all(node).into_iter().rev().max_by_key(Declared::cards)
+}
+
+fn is_gpu(gres: &Declared, supplies: &Supplies) -> bool {
+    let name = gres.name.to_ascii_lowercase();
+    let has_file = |starts: &[&str]| {
+        let mut files = supplies.named(gres.name).flat_map(|supply| &supply.files);
+        files.any(|file| starts.iter().any(|start| file.starts_with(start)))
+    };
+    let detects_other =
+        supplies.autodetect.is_some_and(|entry| !entry.value().to_ascii_lowercase().contains("nv"));
+    if has_file(OTHER_VENDORS) || detects_other || is_shared(&name) {
+        return false;
+    }
+    let is_amount = ["mem", "ram", "util", "core", "share"].iter().any(|word| name.contains(word));
+    let sounds_like_one = ["gpu", "cuda", "nvidia"].iter().any(|word| name.contains(word))
+        || model_in(&name).is_some()
+        || gres.types.iter().any(|(kind, _)| model_in(kind).is_some());
+    name == "gpu"
+        || (!gres.no_consume && !is_amount && (sounds_like_one || has_file(&["/dev/nvidia"])))
+}
+
+impl Node<'_> {
+    /// The NVIDIA GPUs that its `Gres` promises, under whatever name.
+    pub fn declared_gpus(&self) -> u64 {
+        declared(self).map_or(0, |gpus| gpus.cards())
+    }
+}
+
+impl Declared<'_> {
+    /// How many physical GPUs it takes. MIG slices, such as `1g.5gb`, may all be on one.
+    pub fn cards(&self) -> u64 {
+        if self.is_sliced() { self.count.min(1) } else { self.count }
+    }
+
+    pub fn is_sliced(&self) -> bool {
+        self.types.iter().any(|(kind, _)| kind.contains("g.") && kind.ends_with("gb"))
+    }
+}
