@@ -39,7 +39,7 @@ pub async fn install(boot: &Boot<'_>) {
 async fn use_key(boot: &Boot<'_>, Secret(key): Secret) -> Result<()> {
     let root = boot.root;
     // OpenSSH refuses a key that has lost its last newline or gained carriage returns.
-    let key = String::from_utf8_lossy(&key).trim().replace('\r', "") + "\n";
+    let key = mill_core::text::decode(&key).trim().replace('\r', "") + "\n";
     root.write_secret(CANDIDATE, key.as_bytes(), None)?;
     let derive =
         Command::new("ssh-keygen").args(["-y", "-P", "", "-f"]).args([root.path(CANDIDATE)]);

@@ -89,8 +89,8 @@ fn config_files(
         if about.is_dir() {
             config_files(top, &path, parts, left_out);
         } else if is_config && is_public && about.len() <= MAX_FILE_BYTES {
-            let text =
-                fs::read(top.join(&path)).map(|bytes| redact(&String::from_utf8_lossy(&bytes)));
+            let text = fs::read(top.join(&path))
+                .map(|bytes| redact(&mill_core::text::decode_keeping_bom(&bytes)));
             parts.push((format!("slurm/{}", path.display()), text.map_err(Into::into)));
         } else {
             *left_out += &format!("{SLURM_DIR}/{} ({} bytes)\n", path.display(), about.len());

@@ -79,7 +79,7 @@ fn pack(tree: &bundle::Tree, revision: Option<&str>, output: Output) -> Result<(
         );
     }
     if output.json {
-        return output.report(&json!({"bundle": String::from_utf8_lossy(&packed)}), String::new);
+        return output.report(&json!({"bundle": mill_core::text::decode(&packed)}), String::new);
     }
     write_raw(&packed)
 }

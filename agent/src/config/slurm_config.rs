@@ -22,7 +22,7 @@ pub fn target_version(asked: Option<Version>) -> Version {
 /// Reads `slurm_conf` and the files that go with it. A config that Slurm would refuse still
 /// loads, and carries its problems. Paths under /etc/slurm are taken from `slurm_conf`'s folder.
 pub fn load(slurm_conf: &Path, version: Version) -> Result<Config> {
-    let text = input::read_text(slurm_conf, MAX_FILE_BYTES)
+    let text = input::read_text_keeping_bom(slurm_conf, MAX_FILE_BYTES)
         .with_context(|| format!("cannot read {}", slurm_conf.display()))?;
     let name = slurm_conf.file_name().unwrap_or_default().to_string_lossy();
     Ok(Config::parse(&name, text, version, &files_in(slurm_conf.parent().unwrap_or(Path::new("")))))
@@ -37,7 +37,7 @@ pub fn files_in(dir: &Path) -> impl Fn(&Path) -> io::Result<String> {
         // To Slurm a device or a folder is an empty file. Opening a pipe could block.
         let path = dir.join(path);
         match fs::metadata(&path)?.is_file() {
-            true => input::read_text(&path, MAX_FILE_BYTES),
+            true => input::read_text_keeping_bom(&path, MAX_FILE_BYTES),
             false => Ok(String::new()),
         }
     }

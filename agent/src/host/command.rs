@@ -86,7 +86,7 @@ impl Command {
         };
         group.0 = None;
         let output = output.with_context(|| format!("cannot wait for {name}"))?;
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let text = |bytes: &[u8]| mill_core::text::decode(bytes).into_owned();
         Ok(Finished {
             status: output.status,
             stdout: text(&output.stdout),

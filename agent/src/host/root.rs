@@ -41,7 +41,7 @@ impl Root {
     pub fn read(&self, absolute: &str) -> Result<Option<String>> {
         let path = self.path(absolute);
         match fs::read(&path) {
-            Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
+            Ok(bytes) => Ok(Some(mill_core::text::decode(&bytes).into_owned())),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
         }

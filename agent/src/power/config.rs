@@ -1,8 +1,8 @@
 //! What the power programs take from the installed Slurm config.
 
+use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
 use mill_core::cluster::node_class::NodeClass;
@@ -26,7 +26,7 @@ pub fn resume_timeout() -> Duration {
 /// Refuses a class with any mistake: a flag that was passed over would give the wrong VM.
 pub fn class(name: &str) -> Result<NodeClass> {
     let file = ClassFile::path(name);
-    let text = fs::read_to_string(slurm_conf().with_file_name(&file))
+    let text = mill_core::text::input::read_text(&slurm_conf().with_file_name(&file), 64 << 20)
         .with_context(|| format!("cannot read {file}"))?;
     let class = ClassFile::parse(&file, &text);
     let (spec, errors) = NodeClass::read(&class);

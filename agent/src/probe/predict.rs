@@ -36,7 +36,7 @@ pub fn measure(saved: Option<&Path>) -> Result<ProbedMachine> {
 
 fn read_saved(file: &Path) -> Result<Hardware> {
     let text = input::read_text(file, MAX_FILE_BYTES)?;
-    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let text = text.trim_start();
     let hardware: Hardware = match text.starts_with('{') {
         true => serde_json::from_str(text)?,
         false => hardware_line::parse(text)?,

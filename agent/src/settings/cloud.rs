@@ -18,7 +18,7 @@ pub fn locate(root: &Root) -> Result<Cloud> {
 pub fn saved_vm(file: &Path) -> Result<Vm> {
     let text = input::read_text(file, MAX_REPLY_BYTES)
         .with_context(|| format!("cannot read {}", file.display()))?;
-    serde_json::from_str::<Document>(text.trim_start_matches('\u{feff}'))
+    serde_json::from_str::<Document>(&text)
         .map_err(|error| error.to_string())
         .and_then(Document::into_vm)
         .map_err(|why| anyhow!("{} is not a recursive metadata document: {why}", file.display()))

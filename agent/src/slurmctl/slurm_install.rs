@@ -94,7 +94,7 @@ fn run(command: &mut Command) -> io::Result<Option<(ExitStatus, String)>> {
     let mut bytes = Vec::new();
     output.rewind()?;
     output.take(4096).read_to_end(&mut bytes)?;
-    Ok(Some((status, String::from_utf8_lossy(&bytes).into_owned())))
+    Ok(Some((status, mill_core::text::decode(&bytes).into_owned())))
 }
 
 #[cfg(test)]

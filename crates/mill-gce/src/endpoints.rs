@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use mill_core::failure::Failure;
+use mill_core::text::input;
 use reqwest::Url;
 
 pub const DEFAULTS_FILE: &str = "/etc/default/mill-agent";
@@ -85,8 +86,9 @@ fn base_url(text: &str) -> Option<Url> {
 }
 
 fn read_first(files: &[&Path]) -> Result<String> {
+    const MAX_DEFAULTS_BYTES: u64 = 1 << 20;
     for file in files {
-        match fs::read_to_string(file) {
+        match input::read_text(file, MAX_DEFAULTS_BYTES) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             other => return other.with_context(|| format!("cannot read {}", file.display())),
         }
@@ -96,7 +98,7 @@ fn read_first(files: &[&Path]) -> Result<String> {
 
 /// The last `NAME=value` for `name`, as a shell would read a simple one.
 fn assignment(text: &str, name: &str) -> Option<String> {
-    let value = text.trim_start_matches('\u{feff}').lines().rev().find_map(|line| {
+    let value = text.lines().rev().find_map(|line| {
         let (key, value) = line.split_once('=')?;
         (key.trim().trim_start_matches("export ").trim() == name).then_some(value)
     })?;

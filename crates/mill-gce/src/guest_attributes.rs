@@ -48,7 +48,7 @@ impl Metadata {
                 Ok(reply) if reply.body.trim_ascii_start().starts_with(b"<") => {
                     Err(Error::Transient("the reply is a web page".into()))
                 }
-                Ok(reply) => Ok(String::from_utf8_lossy(&reply.body).into_owned()),
+                Ok(reply) => Ok(mill_core::text::decode(&reply.body).into_owned()),
                 // This endpoint's rate limit shows as 503 too.
                 Err(Error::Status { code: 503, message, .. }) => Err(Error::Throttled(message)),
                 Err(error) => Err(error),

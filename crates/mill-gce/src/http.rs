@@ -120,7 +120,7 @@ fn refusal(status: StatusCode, body: &[u8]) -> Error {
     let envelope: Value = serde_json::from_slice(body).unwrap_or_default();
     let field = |pointer| envelope.pointer(pointer).and_then(Value::as_str);
     let reason = field("/error/errors/0/reason").or(field("/error/status"));
-    let text = String::from_utf8_lossy(body);
+    let text = mill_core::text::decode(body);
     let is_page = text.trim_start().starts_with(['<', '{']);
     let message = match field("/error/message").unwrap_or(if is_page { "" } else { text.trim() }) {
         "" => format!("HTTP {status}"),

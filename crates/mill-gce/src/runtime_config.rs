@@ -45,7 +45,7 @@ impl Variable {
         let bytes = BASE64_STANDARD
             .decode(value)
             .map_err(|_| Error::Impossible(format!("the value of {} is not base64", self.name)))?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(mill_core::text::decode(&bytes).into_owned())
     }
 }
 

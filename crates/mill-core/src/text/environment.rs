@@ -27,7 +27,7 @@ pub fn is_in_old_slurm(path: &str) -> bool {
 /// Gives the assignments, and the numbers of the lines that are something else.
 pub fn parse(text: &str) -> (Vec<Assignment>, Vec<usize>) {
     let (mut assignments, mut refused) = (Vec::new(), Vec::new());
-    for (index, line) in text.trim_start_matches('\u{feff}').lines().map(str::trim).enumerate() {
+    for (index, line) in text.lines().map(str::trim).enumerate() {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }

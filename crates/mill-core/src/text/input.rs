@@ -22,6 +22,12 @@ pub fn read_stream(stream: impl Read, expected_bytes: u64, max_bytes: u64) -> io
     Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
 }
 
+/// The file's text, by [`decode`](super::decode).
 pub fn read_text(path: &Path, max_bytes: u64) -> io::Result<String> {
-    Ok(String::from_utf8_lossy(&read(path, max_bytes)?).into_owned())
+    Ok(super::decode(&read(path, max_bytes)?).into_owned())
+}
+
+/// The text of one of Slurm's files, by [`decode_keeping_bom`](super::decode_keeping_bom).
+pub fn read_text_keeping_bom(path: &Path, max_bytes: u64) -> io::Result<String> {
+    Ok(super::decode_keeping_bom(&read(path, max_bytes)?).into_owned())
 }

@@ -1,10 +1,22 @@
-//! Checks outside text, and makes it safe to show.
+//! Turns outside bytes into text, checks it, and makes it safe to show.
 
 pub mod environment;
 pub mod input;
 pub mod spelling;
 
+use std::borrow::Cow;
 use std::time::Duration;
+
+/// `bytes` as text: UTF-8, or what a byte-order mark says, less the mark. Bad bytes become U+FFFD.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// For files that Slurm or the kernel reads too. Neither knows a byte-order mark, so it stays in
+/// the text, to be reported.
+pub fn decode_keeping_bom(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes)
+}
 
 /// Whether `text` starts with a letter or digit, and has only those and `punctuation`.
 pub fn is_name(text: &str, punctuation: &str, max_bytes: usize) -> bool {
@@ -44,8 +56,7 @@ pub fn printable(text: &str) -> String {
 pub fn one_line(text: &str, max_bytes: usize) -> String {
     let mut line = printable(&text.split_whitespace().collect::<Vec<_>>().join(" "));
     if line.len() > max_bytes {
-        let room = max_bytes.saturating_sub(3);
-        line.truncate((0..=room).rev().find(|&end| line.is_char_boundary(end)).unwrap_or(0));
+        line.truncate(line.floor_char_boundary(max_bytes.saturating_sub(3)));
         line.push_str("...");
     }
     line
@@ -54,6 +65,20 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_byte_order_mark_chooses_the_encoding_and_goes() {
+        for bytes in [
+            &b"a\xc3\xa9"[..],
+            b"\xef\xbb\xbfa\xc3\xa9",
+            b"\xff\xfea\0\xe9\0",
+            b"\xfe\xff\0a\0\xe9",
+        ] {
+            assert_eq!(decode(bytes), "aé");
+        }
+        assert_eq!(decode(b"a\xe9b"), "a\u{fffd}b");
+        assert_eq!(decode_keeping_bom(b"\xef\xbb\xbfa"), "\u{feff}a");
+    }
 
     #[test]
     fn escape_sequences_are_spelled_out() {
