@@ -21,7 +21,7 @@ const CORE: &[&[&str]] = &[
     &["bundle", "slurm"],
     &["formats"],
     &["cluster"],
-    &["diagnostic"],
+    &["catalog", "diagnostic"],
     &["text"],
     &["failure"],
 ];

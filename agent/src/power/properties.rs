@@ -1,18 +1,13 @@
 //! The VM of a class, as the Compute API's `instanceProperties`.
 
 use anyhow::{Result, ensure};
+use mill_core::catalog::disk;
 use mill_core::cluster::node_class::NodeClass;
 use mill_core::cluster::node_class::instance_options::{
     CLASS_LABEL, CLUSTER_LABEL, Pairs, Provisioning, REQUEST_LABEL, ROLE_LABEL, image_path,
 };
 use mill_core::cluster::settings::elastic::NodeDefaults;
 use serde_json::{Value, json};
-
-/// The series that take `pd-ssd`. Later ones get Google's default, which is Hyperdisk.
-const SSD_SERIES: [&str; 16] = [
-    "a2", "c2", "c2d", "c3", "c3d", "custom", "e2", "g2", "m1", "m2", "m3", "n1", "n2", "n2d",
-    "t2a", "t2d",
-];
 
 /// What all classes of one request have in common.
 pub struct VmTemplate<'a> {
@@ -65,7 +60,7 @@ impl VmTemplate<'_> {
             "initializeParams": {
                 "sourceImage": image,
                 "diskSizeGb": spec.boot_disk_gb.map(|size| size.to_string()),
-                "diskType": spec.boot_disk_type.as_deref().or(SSD_SERIES.contains(&spec.series()).then_some("pd-ssd")),
+                "diskType": spec.boot_disk_type.as_deref().or_else(|| disk::preferred(spec.machine_type.as_deref()?)),
             },
         });
         let local = |interface| json!({"type": "SCRATCH", "autoDelete": true, "interface": interface, "initializeParams": {"diskType": "local-ssd"}});

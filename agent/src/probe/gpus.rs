@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use mill_core::catalog::gpu;
 use mill_core::formats::hardware::Gpu;
 
 use super::read;
@@ -12,22 +13,6 @@ use super::read;
 const NVIDIA: &str = "0x10de";
 /// Display controllers. NVSwitch has the same vendor, but is a bridge.
 const GPU_CLASS: &str = "0x03";
-/// GCE's GPUs, for when no driver names them.
-const MODELS: [(&str, &str); 13] = [
-    ("102d", "Tesla K80"),
-    ("15f8", "Tesla P100-PCIE-16GB"),
-    ("1bb3", "Tesla P4"),
-    ("1db1", "Tesla V100-SXM2-16GB"),
-    ("1eb8", "Tesla T4"),
-    ("20b0", "NVIDIA A100-SXM4-40GB"),
-    ("20b2", "NVIDIA A100-SXM4-80GB"),
-    ("2330", "NVIDIA H100 80GB HBM3"),
-    ("2335", "NVIDIA H200"),
-    ("27b8", "NVIDIA L4"),
-    ("2901", "NVIDIA B200"),
-    ("2941", "NVIDIA GB200"),
-    ("2bb5", "NVIDIA RTX PRO 6000"),
-];
 
 pub fn device_files(sysroot: &Path) -> Vec<String> {
     let names = names_in(&sysroot.join("dev")).unwrap_or_default();
@@ -62,12 +47,12 @@ fn describe(sysroot: &Path, device: &Path, address: String, device_files: &[Stri
     let driver = bound
         .and_then(|link| Some(link.file_name()?.to_string_lossy().into_owned()))
         .or_else(|| information.is_ok().then(|| "nvidia".into()));
-    let known = MODELS.iter().find(|(known, _)| Some(*known) == id.as_deref());
+    let known = id.as_deref().and_then(gpu::device_name);
     Gpu {
         // The driver says Unknown until it has initialised the GPU.
         model: field("Model")
             .filter(|model| model != "Unknown" && !model.is_empty())
-            .or(known.map(|(_, model)| (*model).into())),
+            .or(known.map(Into::into)),
         driver_version: driver_version(sysroot).filter(|_| driver.as_deref() == Some("nvidia")),
         device_file: field("Device Minor")
             .map(|minor| format!("/dev/nvidia{minor}"))

@@ -3,6 +3,7 @@
 //! This crate is internal: any item may change in any release.
 
 pub mod bundle;
+pub mod catalog;
 pub mod cluster;
 pub mod diagnostic;
 pub mod failure;

@@ -1,8 +1,8 @@
 //! Holds a node line against the machine that its class would order.
 
+use crate::catalog::machine_type::MachineType;
 use crate::cluster::node_class::NodeClass;
 use crate::cluster::node_class::file::ClassFile;
-use crate::cluster::node_class::machine_type::MachineType;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::{Finding, Severity};
 use crate::formats::hardware::{FORMAT, Gpu, Hardware};
@@ -43,7 +43,8 @@ fn hardware(node: &Node, spec: &NodeClass, size: &MachineType) -> Hardware {
     let cores =
         (size.vcpus / size.threads_per_core).min(spec.visible_core_count.unwrap_or(u32::MAX));
     let attached = spec.accelerator.as_ref().map(|(model, count)| (model.as_str(), *count));
-    let (model, count) = attached.or(size.gpus).unwrap_or_default();
+    let (model, count) =
+        attached.or(size.gpus.map(|(model, count)| (model.name, count))).unwrap_or_default();
     let gpus: Vec<_> = (0..count.into()).map(|number| Gpu::working(number, Some(model))).collect();
     // The name doesn't give the sockets, so the line is believed where it can be right.
     let Shape { sockets, .. } = node.line.shape();

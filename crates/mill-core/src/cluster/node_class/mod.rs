@@ -2,11 +2,11 @@
 
 pub mod file;
 pub mod instance_options;
-pub mod machine_type;
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use crate::catalog::series::Series;
 use crate::cluster::settings::parse;
 use crate::diagnostic::Finding;
 use crate::text::spelling::nearest;
@@ -124,15 +124,16 @@ impl NodeClass {
         }
     }
 
-    /// Such as `n2`.
-    pub fn series(&self) -> &str {
-        self.machine_type.as_deref().and_then(|name| name.split('-').next()).unwrap_or_default()
+    /// `None` for a series that is not in the catalog.
+    pub fn series(&self) -> Option<&'static Series> {
+        Series::of(self.machine_type.as_deref()?)
     }
 
-    /// The A and G series come with theirs.
     pub fn has_gpu(&self) -> bool {
-        self.accelerator.is_some()
-            || (self.series().starts_with(['a', 'g']) && self.series() != "g1")
+        // Google names every series that comes with GPUs A or G.
+        let sounds_so =
+            || self.machine_type.as_ref().is_some_and(|name| name.starts_with(['a', 'g']));
+        self.accelerator.is_some() || self.series().map_or_else(sounds_so, Series::has_gpus)
     }
 }
 

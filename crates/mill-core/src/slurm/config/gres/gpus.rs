@@ -1,19 +1,15 @@
 //! Tells which GRES stand for NVIDIA GPUs. Slurm knows only `gpu`, but sites choose other names.
 
 use super::{Declared, Supplies, is_shared};
+use crate::catalog::gpu::GpuModel;
 use crate::slurm::config::node::Node;
 
-const MODELS: &[&str] = &[
-    "k80", "p4", "p40", "p100", "v100", "t4", "l4", "l40", "l40s", "a10", "a30", "a40", "a100",
-    "h100", "h200", "b200", "gb200",
-];
 /// Devices that the hardware probe doesn't see.
 const OTHER_VENDORS: &[&str] = &["/dev/dri/", "/dev/kfd", "/dev/accel", "/dev/neuron"];
 
 /// The known model that `text` names, be it `t4`, `tesla_t4` or `NVIDIA A100-SXM4-40GB`.
 pub fn model_in(text: &str) -> Option<&'static str> {
-    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric());
-    words.find_map(|word| MODELS.iter().copied().find(|model| model.eq_ignore_ascii_case(word)))
+    GpuModel::named_in(text).map(|model| model.name)
 }
 
 /// The GRES of `node` that promise NVIDIA GPUs.
