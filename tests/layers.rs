@@ -26,8 +26,7 @@ const CORE: &[&[&str]] = &[
     &["failure"],
 ];
 /// Imports that still point up.
-const UPWARD: [(&str, &str); 3] =
-    [("config", "status"), ("settings", "readiness"), ("slurmctl", "config")];
+const UPWARD: [(&str, &str); 2] = [("config", "status"), ("settings", "readiness")];
 
 fn depth(layers: &[&[&str]], module: &str) -> usize {
     let depth = layers.iter().position(|layer| layer.contains(&module));

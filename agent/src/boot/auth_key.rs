@@ -8,8 +8,9 @@ use mill_core::slurm::Config;
 use mill_gce::secrets::{self, Secret};
 
 use super::context::Boot;
-use crate::config::install::SLURM_DIR;
-use crate::host::accounts::Owner;
+use super::progress::{Done, done};
+use crate::host::Change;
+use crate::host::paths::SLURM_DIR;
 use crate::host::systemd::Job;
 
 const KEY: &str = "/etc/munge/munge.key";
@@ -20,7 +21,7 @@ pub async fn install(boot: &Boot<'_>, config: &Config) -> Result<()> {
     let plugin =
         |key| config.value(key).map(|name| name.rsplit('/').next().unwrap_or(name).to_lowercase());
     let (auth, cred) = (plugin("AuthType"), plugin("CredType"));
-    let has_key = boot.settings.munge_secret.is_some() || boot.root.path(KEY).exists();
+    let has_key = boot.settings.munge_secret.is_some() || boot.host.path(KEY).exists();
     match (auth.as_deref(), cred.as_deref()) {
         (None | Some("munge"), _) | (_, Some("munge")) => {}
         (Some("slurm"), _) => return require_slurm_key(boot),
@@ -38,7 +39,7 @@ pub async fn install(boot: &Boot<'_>, config: &Config) -> Result<()> {
 
 fn require_slurm_key(boot: &Boot<'_>) -> Result<()> {
     ensure!(
-        LOCAL_KEYS.iter().any(|key| boot.root.path(SLURM_DIR).join(key).exists()),
+        LOCAL_KEYS.iter().any(|key| boot.host.path(SLURM_DIR).join(key).exists()),
         Failure::BadConfig(format!(
             "slurm.conf uses auth/slurm, and {SLURM_DIR} has no slurm.key or slurm.jwks"
         ))
@@ -46,15 +47,15 @@ fn require_slurm_key(boot: &Boot<'_>) -> Result<()> {
     Ok(())
 }
 
-async fn start_munge(boot: &Boot<'_>) -> Result<((), String)> {
-    let has_key = boot.root.path(KEY).exists();
+async fn start_munge(boot: &Boot<'_>) -> Result<Done> {
+    let has_key = boot.host.path(KEY).exists();
     let (job, detail) = match (&boot.settings.munge_secret, boot.cloud) {
         (Some(name), Some(cloud)) => {
             let secret = secrets::access(&cloud.api, &boot.vm.project, name, boot.cloud_deadline());
             match secret.await.and_then(|key| store(boot, name, &key)) {
-                Ok(changed) => {
-                    (if changed { Job::Restart } else { Job::Start }, format!("key from {name}"))
-                }
+                Ok(Change::None) => (Job::Start, format!("key from {name}")),
+                // munged reads the key only when it starts.
+                Ok(_) => (Job::Restart, format!("key from {name}")),
                 Err(error) if has_key => {
                     let message = format!("the munge key from before stays in use: {error:#}");
                     boot.progress.add_findings([Finding::warning("munge-key-kept", message)]);
@@ -73,14 +74,11 @@ async fn start_munge(boot: &Boot<'_>) -> Result<((), String)> {
                 .into()
         )),
     };
-    if let Some(systemd) = &boot.systemd {
-        systemd.run(job, UNIT).await?;
-    }
-    Ok(((), detail))
+    boot.host.run_job(job, UNIT).await?;
+    done(detail)
 }
 
-/// Says whether the key changed. munged reads it only when it starts.
-fn store(boot: &Boot<'_>, name: &str, Secret(key): &Secret) -> Result<bool> {
+fn store(boot: &Boot<'_>, name: &str, Secret(key): &Secret) -> Result<Change> {
     ensure!(
         key.len() >= SHORTEST_KEY,
         Failure::BadConfig(format!(
@@ -88,6 +86,5 @@ fn store(boot: &Boot<'_>, name: &str, Secret(key): &Secret) -> Result<bool> {
             key.len()
         ))
     );
-    let owner = boot.root.is_live().then(|| Owner::named("munge")).transpose()?;
-    Ok(boot.root.write_secret(KEY, key, owner)?.happened())
+    boot.host.write_secret(KEY, key, boot.host.owner("munge")?)
 }

@@ -12,8 +12,7 @@ use mill_gce::{Cloud, Deadline};
 use super::Options;
 use super::progress::{Check, Progress};
 use crate::config::slurm_config;
-use crate::host::systemd::Systemd;
-use crate::host::{Root, disk, kernel};
+use crate::host::{Host, disk, kernel};
 use crate::probe::predict::{self, ProbedMachine};
 
 const DEFAULT_JOIN_TIMEOUT: Duration = Duration::from_secs(600);
@@ -22,14 +21,12 @@ const SHORTEST_JOIN: Duration = Duration::from_secs(30);
 
 pub struct Boot<'a> {
     pub options: &'a Options,
-    pub root: &'a Root,
+    pub host: &'a Host,
     /// `None` under `--metadata`.
     pub cloud: Option<&'a Cloud>,
     pub progress: &'a Progress,
     pub vm: &'a Vm,
     pub settings: Settings,
-    /// `None` under `--root`.
-    pub systemd: Option<Systemd>,
     /// This boot changed the installed config, so a daemon that is already up must reload it.
     pub config_is_new: bool,
 }
@@ -40,10 +37,7 @@ impl Boot<'_> {
     }
 
     pub fn slurm_version(&self) -> Version {
-        match self.options.slurm_version {
-            None if !self.root.is_live() => Version::NEWEST,
-            asked => slurm_config::target_version(asked),
-        }
+        self.options.slurm_version.unwrap_or_else(|| slurm_config::version_on(self.host))
     }
 
     pub fn measure(&self) -> Result<ProbedMachine> {
@@ -69,7 +63,7 @@ impl Boot<'_> {
         let limit = match self.settings.join_timeout {
             Some(limit) => limit,
             // A dry run waits only when it is told how long.
-            None if !self.root.is_live() => Duration::ZERO,
+            None if !self.host.is_live() => Duration::ZERO,
             None => resume_timeout()
                 .map_or(DEFAULT_JOIN_TIMEOUT, |t| just_short_of(t, kernel::uptime())),
         };

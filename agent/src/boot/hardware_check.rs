@@ -8,16 +8,16 @@ use mill_core::formats::verdict::Verdict;
 use mill_core::slurm::Config;
 
 use super::context::Boot;
-use super::progress::Check;
+use super::progress::{Check, Done};
 
-pub struct Fitness {
+pub struct HardwareCheck {
     pub verdict: Verdict,
     /// Jobs would fail here even if the controller let the node in.
     pub lacks_gpus: bool,
 }
 
 /// Waits until `deadline` for declared GPUs, whose driver may still be loading.
-pub async fn judge(boot: &Boot<'_>, config: &Config, deadline: Instant) -> Result<Fitness> {
+pub async fn run(boot: &Boot<'_>, config: &Config, deadline: Instant) -> Result<HardwareCheck> {
     let declared = config.node(&boot.vm.name).map_or(0, |node| node.declared_gpus());
     let check = async {
         let mut machine = boot.measure()?;
@@ -37,8 +37,7 @@ pub async fn judge(boot: &Boot<'_>, config: &Config, deadline: Instant) -> Resul
             report.hardware = Some(machine.hardware);
             report.verdict = Some(verdict.clone());
         });
-        let headline = verdict.headline();
-        Ok((Fitness { verdict, lacks_gpus }, headline))
+        Ok(Done { detail: verdict.headline(), value: HardwareCheck { verdict, lacks_gpus } })
     };
     boot.progress.step("hardware", check).await
 }

@@ -10,7 +10,7 @@ use mill_core::diagnostic::Finding;
 use mill_core::text::one_line;
 
 use super::context::Boot;
-use crate::host::command::Command;
+use super::progress::{Done, done};
 use crate::host::software_environment;
 
 /// Runs the role's hooks below `bundle` in the order of their names, and stops at a failure.
@@ -41,16 +41,16 @@ pub async fn run(boot: &Boot<'_>, bundle: &Path) -> Result<()> {
     Ok(())
 }
 
-async fn run_one(boot: &Boot<'_>, path: &Path) -> Result<((), String)> {
-    if !boot.root.is_live() {
-        return Ok(((), "not run under --root".into()));
-    }
+async fn run_one(boot: &Boot<'_>, path: &Path) -> Result<Done> {
+    let Some(command) = boot.host.command(path) else {
+        return done("not run under --root");
+    };
     if fs::read(path)?.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"))
     {
         bail!("it has Windows line ends");
     }
-    let mut command = Command::new(path).showing_output();
-    for (name, value) in software_environment::for_services(boot.root)? {
+    let mut command = command.showing_output();
+    for (name, value) in software_environment::for_services(boot.host)? {
         command = command.env(&name, value);
     }
     let finished = command
@@ -64,5 +64,5 @@ async fn run_one(boot: &Boot<'_>, path: &Path) -> Result<((), String)> {
         "{}; its output is in `journalctl -u mill-agent-boot`",
         finished.status
     );
-    Ok(((), "done".into()))
+    done("done")
 }

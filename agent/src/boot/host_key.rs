@@ -7,6 +7,7 @@ use mill_core::diagnostic::Finding;
 use mill_gce::secrets::{self, Secret};
 
 use super::context::Boot;
+use super::progress::done;
 use crate::host::command::Command;
 use crate::host::systemd::{GENERATED_HEADER, Job};
 
@@ -26,9 +27,9 @@ pub async fn install(boot: &Boot<'_>) {
         let key =
             secrets::access(&cloud.api, &boot.vm.project, name, boot.cloud_deadline()).await?;
         let used = use_key(boot, key).await;
-        boot.root.remove(CANDIDATE)?;
+        boot.host.remove(CANDIDATE)?;
         used.with_context(|| format!("cannot use the secret {name}"))?;
-        Ok(((), format!("from {name}")))
+        done(format!("from {name}"))
     };
     if let Err(error) = boot.progress.step("ssh host key", work).await {
         let message = format!("sshd keeps a host key of its own: {error:#}");
@@ -37,24 +38,24 @@ pub async fn install(boot: &Boot<'_>) {
 }
 
 async fn use_key(boot: &Boot<'_>, Secret(key): Secret) -> Result<()> {
-    let root = boot.root;
+    let host = boot.host;
     // OpenSSH refuses a key that has lost its last newline or gained carriage returns.
     let key = mill_core::text::decode(&key).trim().replace('\r', "") + "\n";
-    root.write_secret(CANDIDATE, key.as_bytes(), None)?;
+    host.write_secret(CANDIDATE, key.as_bytes(), None)?;
     let derive =
-        Command::new("ssh-keygen").args(["-y", "-P", "", "-f"]).args([root.path(CANDIDATE)]);
+        Command::new("ssh-keygen").args(["-y", "-P", "", "-f"]).args([host.path(CANDIDATE)]);
     let public = derive.stdout(Duration::from_secs(30)).await;
     let public = public.context("it must be an OpenSSH private key with no passphrase")?;
     let public = public.split_whitespace().take(2).collect::<Vec<_>>().join(" ");
 
-    root.write(KNOWN_HOSTS, &format!("{}-* {public}\n", boot.settings.cluster))?;
+    host.write(KNOWN_HOSTS, &format!("{}-* {public}\n", boot.settings.cluster))?;
     let client =
         format!("{GENERATED_HEADER}GlobalKnownHostsFile /etc/ssh/ssh_known_hosts {KNOWN_HOSTS}\n");
-    root.write(CLIENT_CONFIG, &client)?;
-    let change = root.write_secret(KEY, key.as_bytes(), None)?;
-    root.write(SERVER_CONFIG, &format!("{GENERATED_HEADER}HostKey {KEY}\n"))?;
-    match &boot.systemd {
-        Some(systemd) if change.happened() => systemd.run(Job::TryReload, "ssh.service").await,
-        _ => Ok(()),
+    host.write(CLIENT_CONFIG, &client)?;
+    let change = host.write_secret(KEY, key.as_bytes(), None)?;
+    host.write(SERVER_CONFIG, &format!("{GENERATED_HEADER}HostKey {KEY}\n"))?;
+    if change.happened() {
+        host.run_job(Job::TryReload, "ssh.service").await?;
     }
+    Ok(())
 }

@@ -7,41 +7,41 @@ use mill_core::diagnostic::Finding;
 use mill_gce::Cloud;
 
 use super::context::Boot;
-use super::progress::Progress;
-use crate::host::systemd::{GENERATED_HEADER, Job, Systemd};
-use crate::host::{Root, automount, hostname};
+use super::progress::{Done, Progress, done};
+use crate::host::systemd::{GENERATED_HEADER, Job};
+use crate::host::{Host, automount};
 
 const TIME_CONFIG: &str = "/run/systemd/timesyncd.conf.d/mill.conf";
 
-/// Gives the connection to systemd, or `None` under `--root`.
+/// Connects to systemd, and sets the host name and the time server. A dry run skips the step.
 pub async fn prepare(
-    root: &Root,
+    host: &Host,
     cloud: Option<&Cloud>,
     progress: &Progress,
     vm: &Vm,
-) -> Result<Option<Systemd>> {
-    let Some(cloud) = cloud.filter(|_| root.is_live()) else { return Ok(None) };
+) -> Result<()> {
+    let Some(cloud) = cloud.filter(|_| host.is_live()) else { return Ok(()) };
     let work = async {
         // First, so that a machine without systemd is left as it was.
-        let systemd = Systemd::connect().await?;
-        hostname::set(&vm.name)?;
+        host.connect().await?;
+        host.set_name(&vm.name)?;
         // A VM with no public address reaches no other time server.
         let server = cloud.metadata.host();
         let config = format!("{GENERATED_HEADER}[Time]\nNTP=\nNTP={server}\nFallbackNTP=\n");
-        if root.write(TIME_CONFIG, &config)?.happened()
-            && let Err(error) = systemd.queue(Job::Restart, "systemd-timesyncd.service").await
+        if host.write(TIME_CONFIG, &config)?.happened()
+            && let Err(error) = host.queue_job(Job::Restart, "systemd-timesyncd.service").await
         {
             let message = format!("something else must keep this clock right: {error:#}");
             progress.add_findings([Finding::note("time-unmanaged", message)]);
         }
-        Ok((Some(systemd), format!("host name {}, time from {server}", vm.name)))
+        done(format!("host name {}, time from {server}", vm.name))
     };
     progress.step("machine", work).await
 }
 
-pub async fn set_up_mounts(boot: &Boot<'_>) -> Result<((), String)> {
+pub async fn set_up_mounts(boot: &Boot<'_>) -> Result<Done> {
     let Settings { mounts, automounter, .. } = &boot.settings;
-    let findings = automount::apply(boot.root, boot.systemd.as_ref(), *automounter, mounts).await?;
+    let findings = automount::apply(boot.host, *automounter, mounts).await?;
     boot.progress.add_findings(findings);
     boot.progress.update(|report| report.mounts = mounts.clone());
     let points: Vec<_> = mounts.iter().map(|mount| mount.mountpoint.as_str()).collect();
@@ -50,5 +50,5 @@ pub async fn set_up_mounts(boot: &Boot<'_>) -> Result<((), String)> {
         Automounter::Systemd => format!("{} by systemd", points.join(", ")),
         Automounter::Autofs => format!("{} by autofs", points.join(", ")),
     };
-    Ok(((), detail))
+    done(detail)
 }

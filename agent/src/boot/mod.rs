@@ -17,7 +17,7 @@ mod software;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use mill_core::cluster::role::Role;
 use mill_core::cluster::vm::Vm;
 use mill_core::formats::report::{Phase, Report};
@@ -26,14 +26,14 @@ use mill_gce::{Cloud, Deadline};
 use tokio::sync::oneshot;
 
 use crate::config::install::Installer;
-use crate::host::{Root, accounts, hostname, lock};
+use crate::host::{Host, lock};
 use crate::settings::{self, cloud};
 use crate::status::report_file;
 use announce::Announcer;
-use progress::Progress;
+use progress::{Done, Progress};
 
 pub struct Options {
-    pub root: Root,
+    pub host: Host,
     /// Bounds the reading of the cloud.
     pub timeout: Duration,
     /// A saved metadata document. With one, nothing is contacted.
@@ -45,18 +45,21 @@ pub struct Options {
 
 /// Gives the report whether or not the boot succeeded.
 pub async fn run(options: &Options) -> (Report, Result<()>) {
-    let progress = Progress::begin(&options.root);
-    let cloud = options.metadata.is_none().then(|| cloud::locate(&options.root)).transpose();
+    let progress = Progress::begin(&options.host);
+    let cloud = options.metadata.is_none().then(|| cloud::locate(&options.host)).transpose();
     // A run that may not boot this machine leaves its report alone.
-    let _claim = match claim(options).await {
+    let claim = match claim(options).await {
         Ok(claim) => claim,
         Err(error) => return (Report::default(), Err(cloud.err().unwrap_or(error))),
     };
-    let previous = report_file::load(&options.root).ok().flatten();
+    let previous = report_file::load(&options.host).ok().flatten();
+    let role = previous.as_ref().and_then(|previous| previous.role);
+    // The report is in /run, so on the running system an earlier one is of this same boot.
+    let previous = previous.filter(|_| claim.is_some());
     progress.save();
     let outcome = match cloud {
         Ok(cloud) => tokio::select! {
-            outcome = Box::pin(boot(options, cloud.as_ref(), &progress, previous)) => outcome,
+            outcome = Box::pin(boot(options, cloud.as_ref(), &progress, previous, role)) => outcome,
             never = progress.keep_saved() => match never {},
         },
         Err(error) => progress.settle(Err(error)),
@@ -67,11 +70,11 @@ pub async fn run(options: &Options) -> (Report, Result<()>) {
 
 /// Only root boots the running system, and only once at a time.
 async fn claim(options: &Options) -> Result<Option<std::fs::File>> {
-    if !options.root.is_live() {
+    if !options.host.is_live() {
         return Ok(None);
     }
-    ensure!(accounts::is_root(), "only root can boot this machine; try `boot --root DIR`");
-    let file = lock::open(&options.root, "boot")?;
+    options.host.require_root("boot this machine; try `boot --root DIR`")?;
+    let file = lock::open(&options.host, "boot")?;
     lock::take(&file, "booting this machine", options.timeout).await?;
     Ok(Some(file))
 }
@@ -81,20 +84,18 @@ async fn boot(
     cloud: Option<&Cloud>,
     progress: &Progress,
     previous: Option<Report>,
+    last_role: Option<Role>,
 ) -> Result<()> {
-    // The report is in /run, so on the running system an earlier one is of this same boot.
-    let last_try = previous.as_ref().filter(|p| options.root.is_live() && p.phase == Phase::Failed);
+    let last_try = previous.as_ref().filter(|p| p.phase == Phase::Failed);
     let announcer =
         cloud.map(|cloud| Announcer { cloud, progress, timeout: options.timeout, last_try });
-    let (installer, deadline) = (Installer::take(&options.root), Deadline::after(options.timeout));
+    let (installer, deadline) = (Installer::take(&options.host), Deadline::after(options.timeout));
 
     let vm = match progress.step("metadata", read_metadata(options, cloud, deadline)).await {
         Ok(vm) => vm,
         Err(error) => {
             let outcome = progress.settle(Err(error));
-            let named = || hostname::short().ok().filter(|_| options.root.is_live());
-            let role =
-                previous.as_ref().and_then(|p| p.role).or_else(|| Some(Role::guess(&named()?)));
+            let role = last_role.or_else(|| Some(Role::guess(&options.host.name()?)));
             if let Some((announcer, role)) = announcer.zip(role) {
                 announcer.report_failure_once(role).await;
             }
@@ -108,7 +109,7 @@ async fn boot(
     });
 
     let (waiter_found, waiter) = oneshot::channel();
-    let is_rerun = options.root.is_live() && previous.is_some();
+    let is_rerun = previous.is_some();
     let start = bring_up::EarlyBoot { options, cloud, progress, vm: &vm, deadline, is_rerun };
     let (outcome, signalled) = tokio::join!(
         async { progress.settle(Box::pin(start.run(installer, waiter_found)).await) },
@@ -124,12 +125,12 @@ async fn read_metadata(
     options: &Options,
     cloud: Option<&Cloud>,
     deadline: Deadline,
-) -> Result<(Vm, String)> {
+) -> Result<Done<Vm>> {
     let vm = match cloud {
         Some(cloud) => cloud.metadata.vm(deadline).await?,
         None => cloud::saved_vm(&options.metadata.clone().unwrap_or_default())?,
     };
     let facts = [&vm.name, &vm.machine_type, &vm.zone].map(String::as_str);
     let detail = facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", ");
-    Ok((vm, detail))
+    Ok(Done { value: vm, detail })
 }

@@ -14,7 +14,7 @@ use mill_core::text::rounded;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use crate::host::{Root, kernel, logging, sd_notify};
+use crate::host::{Host, kernel, sd_notify};
 use crate::status::report_file;
 
 /// Changes within this time are written together.
@@ -22,10 +22,22 @@ const SAVE_DELAY: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Progress {
-    root: Root,
+    host: Host,
     report: watch::Sender<Report>,
-    /// From then on the file is others' to change too.
+    /// Once the outcome is saved, `slurmconf`, `signal` and `watch` also edit status.json, so
+    /// later saves must merge.
     has_saved_outcome: Cell<bool>,
+}
+
+/// What a step made, and a few words for the report on what it did.
+pub struct Done<T = ()> {
+    pub value: T,
+    pub detail: String,
+}
+
+/// For a step that makes nothing.
+pub fn done(detail: impl Into<String>) -> Result<Done> {
+    Ok(Done { value: (), detail: detail.into() })
 }
 
 /// One look at something that the boot waits for.
@@ -36,7 +48,7 @@ pub enum Check<T> {
 }
 
 impl Progress {
-    pub fn begin(root: &Root) -> Self {
+    pub fn begin(host: &Host) -> Self {
         let report = Report {
             format: FORMAT,
             agent_version: env!("CARGO_PKG_VERSION").into(),
@@ -47,7 +59,7 @@ impl Progress {
             ..Report::default()
         };
         Self {
-            root: root.clone(),
+            host: host.clone(),
             report: watch::Sender::new(report),
             has_saved_outcome: Cell::new(false),
         }
@@ -80,16 +92,16 @@ impl Progress {
         }
     }
 
-    /// Runs `work` as a named, timed step. It gives its value and a few words on what it did.
+    /// Runs `work` as a named, timed step.
     pub async fn step<T>(
         &self,
         name: &str,
-        work: impl Future<Output = Result<(T, String)>>,
+        work: impl Future<Output = Result<Done<T>>>,
     ) -> Result<T> {
         let (index, started) = (self.open_step(name), Instant::now());
         let outcome = Box::pin(work).await;
-        self.close_step(index, started, outcome.as_ref().map(|(_, detail)| detail.as_str()));
-        outcome.map(|(value, _)| value)
+        self.close_step(index, started, outcome.as_ref().map(|done| done.detail.as_str()));
+        outcome.map(|done| done.value)
     }
 
     fn open_step(&self, name: &str) -> usize {
@@ -179,9 +191,7 @@ impl Progress {
     }
 
     fn to_console(&self) {
-        if self.root.is_live() && sd_notify::is_present() {
-            logging::to_console(&self.report().headline());
-        }
+        self.host.to_console(&self.report().headline());
     }
 
     pub fn save(&self) {
@@ -193,9 +203,9 @@ impl Progress {
                 saved.updated = saved.updated.max(report.updated);
                 saved.add_findings(report.findings.clone());
             };
-            report_file::amend(&self.root, add_signals).map(drop)
+            report_file::amend(&self.host, add_signals).map(drop)
         } else {
-            report_file::save(&self.root, &report)
+            report_file::save(&self.host, &report)
         };
         if let Err(error) = saved {
             tracing::warn!("cannot save the report: {error:#}");

@@ -33,10 +33,9 @@ pub const SLURMCTLD: Places = Places {
 };
 
 pub fn create(boot: &Boot<'_>, config: &Config, places: &Places) -> Result<()> {
-    let user = config.value(places.user).filter(|user| *user != "root" && boot.root.is_live());
+    let user = config.value(places.user).filter(|user| *user != "root");
     let owner = user
-        .map(Owner::named)
-        .transpose()
+        .map_or(Ok(None), |user| boot.host.owner(user))
         .with_context(|| format!("slurm.conf's {}", places.user))?;
     let node = config.node(&boot.vm.name);
     let usable = |value: &str| {
@@ -61,7 +60,7 @@ pub fn create(boot: &Boot<'_>, config: &Config, places: &Places) -> Result<()> {
         // The daemon can't create its log in a shared folder such as /var/log.
         if let Some(owner) = owner.filter(|_| Path::new(&file).symlink_metadata().is_err()) {
             let created = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&file);
-            owner.take_file(&created.with_context(|| format!("cannot create {file}"))?)?;
+            owner.chown_file(&created.with_context(|| format!("cannot create {file}"))?)?;
         }
     }
     Ok(())
@@ -69,8 +68,8 @@ pub fn create(boot: &Boot<'_>, config: &Config, places: &Places) -> Result<()> {
 
 /// A folder that exists changes owner only if it is plainly Slurm's, so /var/log never does.
 fn create_folder(boot: &Boot<'_>, folder: &str, owner: Option<Owner>, is_own: bool) -> Result<()> {
-    let is_new = !boot.root.path(folder).exists();
-    let path = boot.root.create_folder(folder)?;
+    let is_new = !boot.host.path(folder).exists();
+    let path = boot.host.create_folder(folder)?;
     let is_slurms = is_own || (folder.contains("slurm") && !folder.starts_with("/etc"));
-    owner.filter(|_| is_new || is_slurms).map_or(Ok(()), |owner| owner.take(&path))
+    owner.filter(|_| is_new || is_slurms).map_or(Ok(()), |owner| owner.chown(&path))
 }

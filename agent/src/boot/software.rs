@@ -10,8 +10,8 @@ use mill_core::formats::report::{Package, Software};
 use mill_core::text::environment::{OLD_SLURM, is_in_old_slurm};
 
 use super::context::Boot;
-use crate::host::Root;
-use crate::host::command::Command;
+use super::progress::{Done, done};
+use crate::host::Host;
 use crate::host::disk::ext4::{PRIMARY_OFFSET, Superblock};
 use crate::host::disk::{self, LocalMount};
 use crate::host::software_environment::{self, SYSTEM, USER};
@@ -27,46 +27,44 @@ pub async fn mount(boot: &Boot<'_>) -> Result<()> {
         return boot.progress.step("software", set_up(boot)).await;
     }
     // An earlier boot may have had one.
-    boot.root.remove(PROFILE)?;
-    if boot.root.remove(LOADER_CONFIG)? {
-        refresh_loader(boot.root).await?;
+    boot.host.remove(PROFILE)?;
+    if boot.host.remove(LOADER_CONFIG)? {
+        refresh_loader(boot.host).await?;
     }
     Ok(())
 }
 
-async fn set_up(boot: &Boot<'_>) -> Result<((), String)> {
-    let (root, systemd) = (boot.root, boot.systemd.as_ref());
-    let device = if root.is_live() { find(boot).await? } else { disk::google_link(DEVICE_NAME) };
+async fn set_up(boot: &Boot<'_>) -> Result<Done> {
+    let host = boot.host;
+    let device = if host.is_live() { find(boot).await? } else { disk::google_link(DEVICE_NAME) };
     // Replaying the journal would be a write, to a disk that many VMs share.
     let options = "ro,noload,nosuid,nodev";
-    LocalMount { what: &device, mountpoint: "/opt", kind: "ext4", options }
-        .start(root, systemd)
-        .await?;
+    LocalMount { what: &device, mountpoint: "/opt", kind: "ext4", options }.start(host).await?;
 
     write_profile(boot)?;
-    let variables = software_environment::for_services(root)?;
-    if let Some(systemd) = systemd.filter(|_| !variables.is_empty()) {
+    let variables = software_environment::for_services(host)?;
+    if !variables.is_empty() {
         let pairs: Vec<_> =
             variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        systemd.set_environment(&pairs).await?;
+        host.set_environment(&pairs).await?;
     }
-    let folders = library_folders(root)?;
-    let was_empty = root.read(LOADER_CONFIG)?.is_none_or(|old| old == GENERATED_HEADER);
-    root.write(LOADER_CONFIG, &format!("{GENERATED_HEADER}{folders}"))?;
+    let folders = library_folders(host)?;
+    let was_empty = host.read(LOADER_CONFIG)?.is_none_or(|old| old == GENERATED_HEADER);
+    host.write(LOADER_CONFIG, &format!("{GENERATED_HEADER}{folders}"))?;
     // Even if the folders are the same, the disk may not be.
     if !(folders.is_empty() && was_empty) {
-        refresh_loader(root).await?;
+        refresh_loader(host).await?;
     }
-    if root.path(OLD_SLURM).exists() {
+    if host.path(OLD_SLURM).exists() {
         let message = format!(
             "the software disk has a Slurm of its own in {OLD_SLURM}; it is not used, and can go"
         );
         boot.progress.add_findings([Finding::warning("software-old-slurm", message)]);
     }
-    let software = contents(root);
+    let software = contents(host);
     let detail = format!("{} packages at /opt", software.packages.len());
     boot.progress.update(|report| report.software = Some(software));
-    Ok(((), detail))
+    done(detail)
 }
 
 async fn find(boot: &Boot<'_>) -> Result<PathBuf> {
@@ -82,21 +80,21 @@ async fn find(boot: &Boot<'_>) -> Result<PathBuf> {
 }
 
 fn write_profile(boot: &Boot<'_>) -> Result<()> {
-    let (system, system_findings) = software_environment::read(boot.root, SYSTEM)?;
-    let (user, user_findings) = software_environment::read(boot.root, USER)?;
+    let (system, system_findings) = software_environment::read(boot.host, SYSTEM)?;
+    let (user, user_findings) = software_environment::read(boot.host, USER)?;
     boot.progress.add_findings(system_findings.into_iter().chain(user_findings));
     let all = system.iter().filter(|assignment| !user.contains(assignment)).chain(&user);
     let lines: String = all.map(|assignment| assignment.to_shell()).collect();
-    boot.root.write(PROFILE, &format!("{GENERATED_HEADER}{lines}")).map(drop)
+    boot.host.write(PROFILE, &format!("{GENERATED_HEADER}{lines}")).map(drop)
 }
 
 /// One a line. They are copied, not included, so that the old Slurm's can be left out.
-fn library_folders(root: &Root) -> Result<String> {
+fn library_folders(host: &Host) -> Result<String> {
     let mut folders = String::new();
     for name in
-        names_in(root, "/opt/etc/ld.so.conf.d").iter().filter(|name| name.ends_with(".conf"))
+        names_in(host, "/opt/etc/ld.so.conf.d").iter().filter(|name| name.ends_with(".conf"))
     {
-        let text = root.read(&format!("/opt/etc/ld.so.conf.d/{name}"))?.unwrap_or_default();
+        let text = host.read(&format!("/opt/etc/ld.so.conf.d/{name}"))?.unwrap_or_default();
         let paths = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
         for path in paths.filter(|path| path.starts_with('/') && !is_in_old_slurm(path)) {
             folders += &format!("{path}\n");
@@ -105,20 +103,17 @@ fn library_folders(root: &Root) -> Result<String> {
     Ok(folders)
 }
 
-async fn refresh_loader(root: &Root) -> Result<()> {
-    if root.is_live() {
-        // -X leaves links alone, since the disk is read-only.
-        Command::new("ldconfig").args(["-X"]).stdout(Duration::from_secs(120)).await?;
-    }
-    Ok(())
+async fn refresh_loader(host: &Host) -> Result<()> {
+    // -X leaves links alone, since the disk is read-only.
+    host.run(&["ldconfig", "-X"], Duration::from_secs(120)).await.map(drop)
 }
 
 /// BurrMill's disks have no list of contents, so their folders stand in.
-fn contents(root: &Root) -> Software {
-    let listed = root.read("/opt/etc/contents.json").ok().flatten();
+fn contents(host: &Host) -> Software {
+    let listed = host.read("/opt/etc/contents.json").ok().flatten();
     listed.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_else(|| {
         let names =
-            names_in(root, "/opt").into_iter().filter(|name| name != "etc" && name != "lost+found");
+            names_in(host, "/opt").into_iter().filter(|name| name != "etc" && name != "lost+found");
         Software {
             name: None,
             packages: names.map(|name| Package { name, version: None }).collect(),
@@ -126,8 +121,8 @@ fn contents(root: &Root) -> Software {
     })
 }
 
-fn names_in(root: &Root, folder: &str) -> Vec<String> {
-    let entries = fs::read_dir(root.path(folder)).into_iter().flatten().flatten();
+fn names_in(host: &Host, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(host.path(folder)).into_iter().flatten().flatten();
     let mut names: Vec<_> =
         entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();

@@ -13,9 +13,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
 
-use crate::config::install::SLURM_DIR;
-use crate::host::Root;
+use crate::host::Host;
 use crate::host::command::Command;
+use crate::host::paths::SLURM_DIR;
 use crate::probe;
 use crate::status;
 use redact::redact;
@@ -25,18 +25,18 @@ const UNITS: [&str; 7] =
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// Gives the names of the files packed. A part that can't be had is replaced by the reason.
-pub async fn write(root: &Root, file: &Path) -> Result<Vec<String>> {
+pub async fn write(host: &Host, file: &Path) -> Result<Vec<String>> {
     let json = |value: Result<serde_json::Value>| value.map(|value| format!("{value:#}\n"));
-    let report = status::require(root).and_then(|report| Ok(serde_json::to_value(report)?));
+    let report = status::require(host).and_then(|report| Ok(serde_json::to_value(report)?));
     let probe =
         probe::probe(Path::new("/")).and_then(|hardware| Ok(serde_json::to_value(hardware)?));
     let mut parts =
         vec![("status.json".to_owned(), json(report)), ("probe.json".into(), json(probe))];
-    if root.is_live() {
-        parts.push(("journal.txt".into(), journal().await.map(|text| redact(&text))));
+    if let Some(journalctl) = host.command("journalctl") {
+        parts.push(("journal.txt".into(), journal(journalctl).await.map(|text| redact(&text))));
     }
     let mut left_out = String::new();
-    config_files(&root.path(SLURM_DIR), Path::new(""), &mut parts, &mut left_out);
+    config_files(&host.path(SLURM_DIR), Path::new(""), &mut parts, &mut left_out);
     parts.push(("left-out.txt".into(), Ok(left_out)));
 
     let (mut tar, mut names) =
@@ -61,13 +61,9 @@ pub async fn write(root: &Root, file: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-async fn journal() -> Result<String> {
-    let journal = Command::new("journalctl").args([
-        "--boot",
-        "--lines=5000",
-        "--no-pager",
-        "--output=short-iso-precise",
-    ]);
+async fn journal(journalctl: Command) -> Result<String> {
+    let journal =
+        journalctl.args(["--boot", "--lines=5000", "--no-pager", "--output=short-iso-precise"]);
     journal.args(UNITS.map(|unit| format!("--unit={unit}"))).stdout(Duration::from_secs(60)).await
 }
 

@@ -24,9 +24,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let root = args.root.get();
-    let report = status::current(&root)?.unwrap_or_default();
-    let lines = lines(&report, &watch_file::load(&root));
+    let host = args.root.get();
+    let report = status::current(&host)?.unwrap_or_default();
+    let lines = lines(&report, &watch_file::load(&host));
     output.report(&json!({"lines": lines}), || {
         lines.iter().map(|line| format!("{line}\n")).collect()
     })?;

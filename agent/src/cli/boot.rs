@@ -27,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let options = boot::Options {
-        root: args.root.get(),
+        host: args.root.get(),
         timeout: args.cloud.timeout,
         metadata: args.metadata,
         hardware: args.hardware,

@@ -3,20 +3,20 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use mill_core::diagnostic::render;
 use mill_core::formats::verdict::Suggestion;
 use mill_core::slurm::{Assessment, Version};
 
 use super::output::Output;
 use crate::config::slurm_config;
-use crate::host::hostname;
+use crate::host::Host;
 use crate::probe::predict;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The config to read; gres.conf and cgroup.conf are looked for beside it
-    #[arg(long, value_name = "FILE", default_value = slurm_config::SLURM_CONF)]
+    #[arg(long, value_name = "FILE", default_value = crate::host::paths::SLURM_CONF)]
     slurm_conf: PathBuf,
     /// The host name to look up, as slurmd looks up its own [default: this machine's]
     #[arg(long, value_name = "NAME")]
@@ -32,7 +32,8 @@ pub struct Args {
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let version = slurm_config::target_version(args.slurm_version);
     let config = slurm_config::load(&args.slurm_conf, version)?;
-    let host_name = args.node.map_or_else(hostname::short, Ok)?;
+    let host_name =
+        args.node.map_or_else(|| Host::system().name().context("cannot read the host name"), Ok)?;
     let assessment = predict::measure(args.hardware.as_deref())?.assess(&config, &host_name);
     output.report(&assessment.verdict, || text(&assessment, config.version()))?;
     Ok(if assessment.verdict.fit { ExitCode::SUCCESS } else { ExitCode::FAILURE })

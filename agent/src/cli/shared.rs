@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use mill_core::cluster::settings::parse;
 
-use crate::host::Root;
+use crate::host::Host;
 
 #[derive(clap::Args)]
 pub struct RootArg {
@@ -16,8 +16,8 @@ pub struct RootArg {
 }
 
 impl RootArg {
-    pub fn get(&self) -> Root {
-        Root::new(self.root.clone())
+    pub fn get(&self) -> Host {
+        Host::new(self.root.clone())
     }
 }
 

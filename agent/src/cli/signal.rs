@@ -28,9 +28,9 @@ fn service_name(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let (root, service, failure) = (args.root.get(), &args.service, args.failed.as_deref());
-    let cloud = cloud::locate(&root)?;
-    let signals = block_on(manual::send(&cloud, &root, service, failure, args.cloud.timeout))??;
+    let (host, service, failure) = (args.root.get(), &args.service, args.failed.as_deref());
+    let cloud = cloud::locate(&host)?;
+    let signals = block_on(manual::send(&cloud, &host, service, failure, args.cloud.timeout))??;
     let phase = if failure.is_some() { "failed" } else { "ready" };
     output.report(&json!({"service": service, "phase": phase, "signals": signals}), || {
         format!("{service} {phase}: {}\n", super::view::signals(signals))

@@ -19,10 +19,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let root = args.root.get();
-    let cloud = cloud::locate(&root)?;
+    let host = args.root.get();
+    let cloud = cloud::locate(&host)?;
     let deadline = Deadline::after(args.cloud.timeout);
-    let installed = block_on(refresh::refresh(Installer::take(&root)?, &cloud, &root, deadline))??;
+    let installed = block_on(refresh::refresh(Installer::take(&host)?, &cloud, &host, deadline))??;
     sd_notify::show_status(&installed.to_string());
     output.report(&installed, || format!("{installed}\n"))?;
     Ok(ExitCode::SUCCESS)

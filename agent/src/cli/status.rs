@@ -23,11 +23,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let root = args.root.get();
+    let host = args.root.get();
     let report = if args.wait {
-        status::wait(&root, args.timeout, |headline| tracing::info!("{headline}"))?
+        status::wait(&host, args.timeout, |headline| tracing::info!("{headline}"))?
     } else {
-        status::require(&root)?
+        status::require(&host)?
     };
     output.report(&report, || view::status(&report))?;
     let is_bad = report.phase == Phase::Failed || (args.wait && report.phase != Phase::Ready);

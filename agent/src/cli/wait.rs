@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::output::{Output, write_raw};
 use super::shared::block_on;
-use crate::host::Root;
+use crate::host::Host;
 use crate::settings::cloud;
 
 const MAX_VMS: usize = 10_000;
@@ -45,7 +45,7 @@ fn since(text: &str) -> Result<Timestamp, String> {
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let names = names(&args.vms)?;
-    let cloud = cloud::locate(&Root::system())?;
+    let cloud = cloud::locate(&Host::system())?;
     let is_live = stderr().is_terminal() && !output.json && names.len() <= MAX_LIVE_LINES;
     let lines = if is_live { live_lines(&names)? } else { Vec::new() };
     let show = |index: usize, seen: &VmStatus| match lines.get(index) {

@@ -1,9 +1,8 @@
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::shared::{RootArg, block_on};
-use crate::host::accounts;
 use crate::settings::cloud;
 use crate::watch;
 
@@ -14,8 +13,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let root = args.root.get();
-    let cloud = cloud::locate(&root)?;
-    ensure!(!root.is_live() || accounts::is_root(), "only root can watch over this machine");
-    match block_on(watch::run(&cloud, &root))? {}
+    let host = args.root.get();
+    let cloud = cloud::locate(&host)?;
+    host.require_root("watch over this machine")?;
+    match block_on(watch::run(&cloud, &host))? {}
 }

@@ -16,13 +16,10 @@ use tokio::task::spawn_blocking;
 
 use super::folder;
 use super::{rollback, slurm_config, vet};
-use crate::host::accounts::Owner;
+use crate::host::paths::{SLURM_BACKUP, SLURM_DIR, SLURM_STAGING};
 use crate::host::swap::{self, Staging};
-use crate::host::{Root, lock};
+use crate::host::{Host, lock};
 
-pub const SLURM_DIR: &str = "/etc/slurm";
-pub const BACKUP: &str = "/etc/slurm.bak";
-const STAGING: &str = "/etc/.slurm.new";
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(90);
 
 #[derive(Debug, serde::Serialize)]
@@ -59,8 +56,8 @@ pub struct Installer {
 }
 
 impl Installer {
-    pub fn take(root: &Root) -> Result<Self> {
-        let lock = lock::open(root, "install")?;
+    pub fn take(host: &Host) -> Result<Self> {
+        let lock = lock::open(host, "install")?;
         Ok(Self { mark: read_mark(&lock), lock, busy_nodes: Vec::new(), only: None })
     }
 
@@ -78,7 +75,7 @@ impl Installer {
         self,
         cloud: Option<&Cloud>,
         vm: &Vm,
-        root: &Root,
+        host: &Host,
         deadline: Deadline,
     ) -> Result<Installed> {
         let mut bundle = fetch(cloud, vm, deadline).await?;
@@ -93,8 +90,8 @@ impl Installer {
         self.lock
             .write_all_at(&fastrand::u64(..).to_ne_bytes(), 0)
             .context("cannot mark the lock")?;
-        let (root, busy_nodes) = (root.clone(), self.busy_nodes);
-        spawn_blocking(move || put_in_place(&bundle, &root, &busy_nodes)).await?
+        let (host, busy_nodes) = (host.clone(), self.busy_nodes);
+        spawn_blocking(move || put_in_place(&bundle, &host, &busy_nodes)).await?
     }
 }
 
@@ -131,23 +128,27 @@ pub async fn fetch(cloud: Option<&Cloud>, vm: &Vm, deadline: Deadline) -> Result
     spawn_blocking(move || Bundle::open(&packed)).await?
 }
 
-fn put_in_place(bundle: &Bundle, root: &Root, busy_nodes: &[String]) -> Result<Installed> {
-    let target = root.path(SLURM_DIR);
+fn put_in_place(bundle: &Bundle, host: &Host, busy_nodes: &[String]) -> Result<Installed> {
+    let target = host.path(SLURM_DIR);
     let changed = !folder::is_unpacked_at(bundle, &target);
     if changed {
-        rollback::refuse_if_rolled_back(bundle, root)?;
-        let staging = Staging::create(root.path(STAGING))?;
+        rollback::refuse_if_rolled_back(bundle, host)?;
+        let staging = Staging::create(host.path(SLURM_STAGING))?;
         keep_local_keys(bundle, &target, staging.path())?;
         folder::write_folder(bundle, staging.path())?;
         // slurmctld reads these as its own user.
-        for file in bundle.tree.private_files().filter(|_| root.is_live()) {
-            Owner::named("slurm")?.take(&staging.path().join(file))?;
+        for file in bundle.tree.private_files() {
+            if let Some(slurm) = host.owner("slurm")? {
+                slurm.chown(&staging.path().join(file))?;
+            }
         }
-        vet::reject_if_worse(staging.path(), &target, root.is_live())?;
+        vet::reject_if_worse(host, staging.path(), &target)?;
         require_nodes(staging.path(), busy_nodes)?;
-        staging.swap_in(&target, &root.path(BACKUP))?;
-    } else if let Err(error) = swap::remove(&root.path(STAGING)) {
-        tracing::warn!("cannot remove {STAGING}, which an install that died has left: {error}");
+        staging.swap_in(&target, &host.path(SLURM_BACKUP))?;
+    } else if let Err(error) = swap::remove(&host.path(SLURM_STAGING)) {
+        tracing::warn!(
+            "cannot remove {SLURM_STAGING}, which an install that died has left: {error}"
+        );
     }
     Ok(Installed::of(bundle, changed))
 }
@@ -178,6 +179,6 @@ pub fn keep_local_keys(bundle: &Bundle, installed: &Path, staged: &Path) -> Resu
 }
 
 /// The revision of the installed config, if the agent installed one.
-pub fn installed_revision(root: &Root) -> Option<String> {
-    root.read(&format!("{SLURM_DIR}/{REVISION_FILE}")).ok()?.map(|text| one_line(&text, 200))
+pub fn installed_revision(host: &Host) -> Option<String> {
+    host.read(&format!("{SLURM_DIR}/{REVISION_FILE}")).ok()?.map(|text| one_line(&text, 200))
 }

@@ -4,23 +4,23 @@ use anyhow::Result;
 use mill_gce::{Cloud, Deadline};
 
 use super::install::{Installed, Installer};
-use crate::host::Root;
+use crate::host::Host;
 use crate::status::report_file;
 
 pub async fn refresh(
     installer: Installer,
     cloud: &Cloud,
-    root: &Root,
+    host: &Host,
     deadline: Deadline,
 ) -> Result<Installed> {
     let vm = cloud.metadata.vm(deadline).await?;
-    let installed = installer.install(Some(cloud), &vm, root, deadline).await?;
-    note_in_report(root, &installed.revision, Some(&installed.digest));
+    let installed = installer.install(Some(cloud), &vm, host, deadline).await?;
+    note_in_report(host, &installed.revision, Some(&installed.digest));
     Ok(installed)
 }
 
-pub fn note_in_report(root: &Root, revision: &str, digest: Option<&str>) {
-    let amended = report_file::amend(root, |report| {
+pub fn note_in_report(host: &Host, revision: &str, digest: Option<&str>) {
+    let amended = report_file::amend(host, |report| {
         report.revision = Some(revision.into());
         report.digest = digest.map(Into::into);
     });

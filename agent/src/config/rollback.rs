@@ -6,32 +6,33 @@ use mill_core::bundle::ConfigVersion;
 use mill_core::failure::Failure;
 use serde::{Deserialize, Serialize};
 
-use super::install::{BACKUP, LOCK_TIMEOUT, SLURM_DIR};
-use crate::host::{Root, lock, swap};
+use super::install::LOCK_TIMEOUT;
+use crate::host::paths::{REFUSED_CONFIG, SLURM_BACKUP, SLURM_DIR};
+use crate::host::state_file::StateFile;
+use crate::host::{Host, lock, swap};
 
 /// slurmctld's unit refreshes the config at each start, and would undo a rollback without this.
-const REFUSED: &str = "/var/lib/mill-agent/refused-config.json";
+const REFUSED: StateFile = StateFile::new(REFUSED_CONFIG, 1, None);
 
 #[derive(Serialize, Deserialize)]
 struct Refused {
-    format: u32,
     edition: ConfigVersion,
     why: String,
 }
 
-pub async fn roll_back(root: &Root, edition: ConfigVersion, why: String) -> Result<()> {
-    let file = lock::open(root, "install")?;
+pub async fn roll_back(host: &Host, edition: ConfigVersion, why: String) -> Result<()> {
+    let file = lock::open(host, "install")?;
     lock::take(&file, "installing the config", LOCK_TIMEOUT).await?;
     ensure!(
-        root.path(BACKUP).join("slurm.conf").exists(),
-        "there is no previous config in {BACKUP}"
+        host.path(SLURM_BACKUP).join("slurm.conf").exists(),
+        "there is no previous config in {SLURM_BACKUP}"
     );
-    root.write(REFUSED, &serde_json::to_string(&Refused { format: 1, edition, why })?)?;
-    swap::exchange(&root.path(BACKUP), &root.path(SLURM_DIR))
+    REFUSED.save(host, &Refused { edition, why })?;
+    swap::exchange(&host.path(SLURM_BACKUP), &host.path(SLURM_DIR))
 }
 
-pub fn refuse_if_rolled_back(bundle: &Bundle, root: &Root) -> Result<()> {
-    let refused = root.read(REFUSED)?.and_then(|text| serde_json::from_str::<Refused>(&text).ok());
+pub fn refuse_if_rolled_back(bundle: &Bundle, host: &Host) -> Result<()> {
+    let refused = REFUSED.load(host).ok().flatten();
     match refused {
         Some(Refused { edition, why, .. }) if edition.is(&bundle.edition()) => {
             bail!(Failure::BadConfig(format!(

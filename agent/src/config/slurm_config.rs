@@ -7,16 +7,21 @@ use anyhow::{Context, Result};
 use mill_core::slurm::{Config, Version};
 use mill_core::text::input;
 
-use crate::host::Root;
+use crate::host::Host;
+use crate::host::paths::SLURM_CONF;
 use crate::slurmctl::slurm_install;
 
-pub const SLURM_CONF: &str = "/etc/slurm/slurm.conf";
 /// Several times the config of the largest cluster.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// The version asked for, else the installed one, else the newest that has rules.
 pub fn target_version(asked: Option<Version>) -> Version {
-    asked.or_else(|| slurm_install::version()?.parse().ok()).unwrap_or(Version::NEWEST)
+    asked.unwrap_or_else(|| version_on(&Host::system()))
+}
+
+/// The version installed on `host`, else the newest that has rules.
+pub fn version_on(host: &Host) -> Version {
+    slurm_install::version(host).unwrap_or(Version::NEWEST)
 }
 
 /// Reads `slurm_conf` and the files that go with it. A config that Slurm would refuse still
@@ -28,8 +33,8 @@ pub fn load(slurm_conf: &Path, version: Version) -> Result<Config> {
     Ok(Config::parse(&name, text, version, &files_in(slurm_conf.parent().unwrap_or(Path::new("")))))
 }
 
-pub fn installed(root: &Root) -> Option<Config> {
-    load(&root.path(SLURM_CONF), target_version(None)).ok()
+pub fn installed(host: &Host) -> Option<Config> {
+    load(&host.path(SLURM_CONF), version_on(host)).ok()
 }
 
 pub fn files_in(dir: &Path) -> impl Fn(&Path) -> io::Result<String> {

@@ -9,26 +9,24 @@ use mill_core::failure::Failure;
 use mill_core::slurm::{CONFIG_DIR, Config, Version};
 
 use super::slurm_config;
+use crate::host::Host;
 use crate::slurmctl::slurm_install::{self, ParseResult};
 
 /// Fails with [`Failure::BadConfig`] if the folder `staged` must not take the place of `installed`.
-/// With `ask_slurm`, an installed Slurm decides whether slurm.conf parses.
-pub fn reject_if_worse(staged: &Path, installed: &Path, ask_slurm: bool) -> Result<()> {
+/// An installed Slurm decides whether slurm.conf parses.
+pub fn reject_if_worse(host: &Host, staged: &Path, installed: &Path) -> Result<()> {
     if !installed.join("slurm.conf").exists() {
         return Ok(());
     }
-    let installed_slurm = ask_slurm.then(slurm_install::version).flatten();
     // Where no Slurm tells, the installed config may: one that works only on 22.05 is for 22.05.
-    let versions = match installed_slurm.and_then(|text| text.parse().ok()) {
+    let versions = match slurm_install::version(host) {
         Some(version) => vec![version],
         None => vec![Version::NEWEST, Version::V22_05],
     };
     for version in versions {
-        let Some((breakage, cause)) = first_error(staged, version, ask_slurm) else { break };
+        let Some((breakage, cause)) = first_error(host, staged, version) else { break };
         // Nothing is lost in replacing a config that is as broken.
-        if first_error(installed, version, ask_slurm)
-            .is_none_or(|(known_harm, _)| known_harm < breakage)
-        {
+        if first_error(host, installed, version).is_none_or(|(known, _)| known < breakage) {
             let message =
                 format!("Slurm would refuse the new config, so the current one stays: {cause}");
             return Err(Failure::BadConfig(message).into());
@@ -44,7 +42,7 @@ enum Breakage {
 }
 
 /// The first reason why Slurm wouldn't run on the config in `dir`.
-fn first_error(dir: &Path, version: Version, ask_slurm: bool) -> Option<(Breakage, String)> {
+fn first_error(host: &Host, dir: &Path, version: Version) -> Option<(Breakage, String)> {
     let config = match slurm_config::load(&dir.join("slurm.conf"), version) {
         Ok(config) => config,
         Err(error) => return Some((Breakage::WontParse, format!("{error:#}"))),
@@ -58,7 +56,7 @@ fn first_error(dir: &Path, version: Version, ask_slurm: bool) -> Option<(Breakag
     let by_daemons = first(config.daemon_problems(), Breakage::WontStart);
     // A loop keeps Slurm's parser busy for many seconds, and then crashes it.
     let loops = config.parser_problems().iter().any(|problem| problem.code == "include-loop");
-    match (ask_slurm && !loops).then(|| ask(dir, &config)) {
+    match (!loops).then(|| ask(host, dir, &config)) {
         // Slurm's parser doesn't see what only the daemons check, such as gres.conf.
         Some(ParseResult::Parses) => by_daemons,
         Some(ParseResult::Refuses(words)) => by_parser.or(Some((Breakage::WontParse, words))),
@@ -66,7 +64,7 @@ fn first_error(dir: &Path, version: Version, ask_slurm: bool) -> Option<(Breakag
     }
 }
 
-fn ask(dir: &Path, config: &Config) -> ParseResult {
+fn ask(host: &Host, dir: &Path, config: &Config) -> ParseResult {
     let prefix = format!("{CONFIG_DIR}/");
     let is_absolute_include = |line: &str| {
         let mut words = line.split_ascii_whitespace();
@@ -74,7 +72,7 @@ fn ask(dir: &Path, config: &Config) -> ParseResult {
             && words.next().is_some_and(|path| path.starts_with(&prefix))
     };
     if !config.sources().any(|(_, text)| text.lines().any(is_absolute_include)) {
-        return slurm_install::parse(&dir.join("slurm.conf"));
+        return slurm_install::parse(host, &dir.join("slurm.conf"));
     }
     // Such an Include would lead Slurm to the installed files, so it reads a copy that doesn't.
     let through_a_copy = || -> std::io::Result<ParseResult> {
@@ -92,7 +90,7 @@ fn ask(dir: &Path, config: &Config) -> ParseResult {
             fs::create_dir_all(path.parent().unwrap_or(copy.path()))?;
             fs::write(path, text.split_inclusive('\n').map(redirect).collect::<String>())?;
         }
-        Ok(slurm_install::parse(&copy.path().join("slurm.conf")))
+        Ok(slurm_install::parse(host, &copy.path().join("slurm.conf")))
     };
     through_a_copy().unwrap_or(ParseResult::None)
 }
@@ -111,7 +109,12 @@ mod tests {
             }
             dir
         });
-        let error = reject_if_worse(staged.path(), installed.path(), false).err()?;
+        let error = reject_if_worse(
+            &Host::new(Some(staged.path().into())),
+            staged.path(),
+            installed.path(),
+        )
+        .err()?;
         assert_eq!(Failure::exit_code(&error), 78);
         Some(error.to_string())
     }

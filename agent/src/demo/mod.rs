@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::boot;
-use crate::host::Root;
+use crate::host::Host;
 
 const NODE: &str = "demo-node-tiny-1";
 const SAMPLE: [(&str, &str); 3] = [
@@ -38,7 +38,7 @@ pub async fn run() -> Result<Demo> {
     write_inputs(&folder.join("config"), &metadata)
         .with_context(|| format!("cannot write the sample cluster to {}", folder.display()))?;
     let options = boot::Options {
-        root: Root::new(Some(root.clone())),
+        host: Host::new(Some(root.clone())),
         timeout: Duration::from_secs(5),
         metadata: Some(metadata),
         hardware: None,

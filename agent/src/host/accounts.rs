@@ -23,12 +23,12 @@ impl Owner {
         Ok(Self { user: user.uid.as_raw(), group: user.gid.as_raw() })
     }
 
-    pub fn take_file(self, file: &File) -> Result<()> {
+    pub fn chown_file(self, file: &File) -> Result<()> {
         fchown(file, Some(self.user), Some(self.group)).context("cannot change a file's owner")
     }
 
     /// A link is not followed: whoever owns its folder could point it anywhere.
-    pub fn take(self, path: &Path) -> Result<()> {
+    pub fn chown(self, path: &Path) -> Result<()> {
         lchown(path, Some(self.user), Some(self.group))
             .with_context(|| format!("cannot change the owner of {}", path.display()))
     }

@@ -94,6 +94,15 @@ impl Command {
         })
     }
 
+    /// [`Self::finish`] for code that is not async. The thread lets it run inside a runtime too.
+    pub fn finish_blocking(self, limit: Duration) -> Result<Finished> {
+        let thread = std::thread::Builder::new().spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(self.finish(limit))
+        });
+        thread?.join().ok().context("the wait for a program ended early")?
+    }
+
     /// Gives the output of a program that must succeed.
     pub async fn stdout(self, limit: Duration) -> Result<String> {
         let name = self.name();

@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use mill_core::text::rounded;
 
-use super::{RUN_FOLDER, Root};
+use super::Host;
+use super::paths::RUN_DIR;
 
-pub fn open(root: &Root, name: &str) -> Result<File> {
-    let path = root.path(&format!("{RUN_FOLDER}/{name}.lock"));
+pub fn open(host: &Host, name: &str) -> Result<File> {
+    let path = host.path(&format!("{RUN_DIR}/{name}.lock"));
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).mode(0o600);
     options.open(&path).or_else(|_| {
-        root.create_folder(RUN_FOLDER)?;
+        host.create_folder(RUN_DIR)?;
         options.open(&path).with_context(|| format!("cannot open {}", path.display()))
     })
 }

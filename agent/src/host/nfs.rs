@@ -6,8 +6,8 @@ use anyhow::Result;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::accounts::Owner;
-use super::systemd::{GENERATED_HEADER, UNIT_FOLDER};
-use super::{Change, Root, network};
+use super::systemd::{GENERATED_HEADER, UNIT_FOLDER, unit_name};
+use super::{Change, Host, network};
 
 pub const PORT: u16 = 2049;
 pub const UNIT: &str = "nfs-server.service";
@@ -27,7 +27,7 @@ pub fn threads(cpus: u32, memory_mib: u64) -> u64 {
 }
 
 impl Server<'_> {
-    pub fn write_config(&self, root: &Root) -> Result<Change> {
+    pub fn write_config(&self, host: &Host) -> Result<()> {
         let config = format!(
             "{GENERATED_HEADER}[nfsd]
 threads={}
@@ -44,14 +44,15 @@ manage-gids=n
 ",
             self.threads
         );
-        let config = root.write("/etc/nfs.conf.d/mill.conf", &config)?;
-        Ok(config.max(root.write("/etc/exports.d/mill.exports", &self.exports())?))
+        host.write("/etc/nfs.conf.d/mill.conf", &config)?;
+        host.write("/etc/exports.d/mill.exports", &self.exports()).map(drop)
     }
 
     /// Makes the server stop when the data disk goes.
-    pub fn bind_to(root: &Root, mount_unit: &str) -> Result<Change> {
+    pub fn bind_to_data_disk(host: &Host) -> Result<Change> {
+        let mount_unit = format!("{}.mount", unit_name(DATA));
         let text = format!("{GENERATED_HEADER}[Unit]\nBindsTo={mount_unit}\nAfter={mount_unit}\n");
-        root.write(&format!("{UNIT_FOLDER}/{UNIT}.d/mill.conf"), &text)
+        host.write(&format!("{UNIT_FOLDER}/{UNIT}.d/mill.conf"), &text)
     }
 
     /// `/srv` is the root that clients see. `mp` exports a folder only while it is a mount point,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use mill_core::diagnostic::Finding;
 use mill_core::text::environment::{self, Assignment};
 
-use crate::host::Root;
+use crate::host::Host;
 use crate::host::command::DEFAULT_PATH;
 
 /// For services, and so for everything.
@@ -14,8 +14,8 @@ pub const SYSTEM: &str = "/opt/etc/sysenvironment";
 /// For login shells, and the jobs submitted from them.
 pub const USER: &str = "/opt/etc/environment";
 
-pub fn read(root: &Root, file: &str) -> Result<(Vec<Assignment>, Vec<Finding>)> {
-    let (assignments, refused) = environment::parse(&root.read(file)?.unwrap_or_default());
+pub fn read(host: &Host, file: &str) -> Result<(Vec<Assignment>, Vec<Finding>)> {
+    let (assignments, refused) = environment::parse(&host.read(file)?.unwrap_or_default());
     let warning = |&line| {
         Finding::warning(
             "software-environment",
@@ -27,8 +27,8 @@ pub fn read(root: &Root, file: &str) -> Result<(Vec<Assignment>, Vec<Finding>)> 
 }
 
 /// The variables that the disk sets for services.
-pub fn for_services(root: &Root) -> Result<BTreeMap<String, String>> {
-    let (assignments, _) = read(root, SYSTEM)?;
+pub fn for_services(host: &Host) -> Result<BTreeMap<String, String>> {
+    let (assignments, _) = read(host, SYSTEM)?;
     let mut variables = BTreeMap::from([("PATH".to_owned(), DEFAULT_PATH.to_owned())]);
     assignments.iter().for_each(|assignment| assignment.apply(&mut variables));
     variables.retain(|name, _| assignments.iter().any(|assignment| assignment.name == *name));

@@ -43,7 +43,8 @@ impl Job {
     }
 }
 
-pub struct Systemd(Connection);
+#[derive(Clone)]
+pub(super) struct Systemd(Connection);
 
 impl Systemd {
     pub async fn connect() -> Result<Self> {
@@ -91,12 +92,10 @@ impl Systemd {
         Ok(rows.iter().any(|row| matches!(row.3.as_str(), "active" | "reloading")))
     }
 
-    /// Slow, and needed only for a unit that changed: systemd finds new ones by itself.
     pub async fn reload_units(&self) -> Result<()> {
         self.call("Reload", &()).await.map(drop).context("cannot reload systemd's units")
     }
 
-    /// Sets `NAME=value` pairs for every service that starts from now on.
     pub async fn set_environment(&self, pairs: &[String]) -> Result<()> {
         self.call("SetEnvironment", &(pairs,)).await.map(drop).context("cannot set the environment")
     }

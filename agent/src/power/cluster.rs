@@ -12,7 +12,7 @@ use mill_core::cluster::vm::Vm;
 use mill_gce::compute::{Compute, Instance};
 use mill_gce::{Cloud, Deadline, Explain};
 
-use crate::host::Root;
+use crate::host::Host;
 use crate::settings::{self, cloud};
 
 /// How long a call is retried, unless it meets a rate limit.
@@ -32,11 +32,11 @@ pub struct Cluster {
 
 impl Cluster {
     pub async fn load(timeout: Duration) -> Result<Self> {
-        let (root, deadline) = (Root::system(), Deadline::after(timeout));
-        let cloud = cloud::locate(&root)?;
+        let (host, deadline) = (Host::system(), Deadline::after(timeout));
+        let cloud = cloud::locate(&host)?;
         let this_vm = cloud.metadata.vm(deadline).await?;
         let cluster = this_vm.cluster()?.to_owned();
-        let loaded = settings::load(Some(&cloud), &this_vm, &root, deadline).await;
+        let loaded = settings::load(Some(&cloud), &this_vm, &host, deadline).await;
         // A bad setting of the boot's doesn't matter here, but settings that went unread do.
         if Settings::check(&loaded.raw, &this_vm).is_ok() {
             loaded.settings?;

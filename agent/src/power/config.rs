@@ -14,7 +14,7 @@ use crate::config::slurm_config;
 /// Slurm names it to the programs that it runs.
 fn slurm_conf() -> PathBuf {
     let named = env::var_os("SLURM_CONF").filter(|path| !path.is_empty());
-    named.map_or_else(|| slurm_config::SLURM_CONF.into(), Into::into)
+    named.map_or_else(|| crate::host::paths::SLURM_CONF.into(), Into::into)
 }
 
 /// The longest that Slurm waits for any node to boot.

@@ -10,13 +10,13 @@ use mill_gce::{Cloud, Deadline};
 
 use super::{GuestChannel, RuntimeConfigState, Sent, SignalResult, WaiterChannel, signal_deadline};
 use crate::config::install;
-use crate::host::{Root, kernel};
+use crate::host::{Host, kernel};
 use crate::settings;
 use crate::status::report_file;
 
 pub async fn send(
     cloud: &Cloud,
-    root: &Root,
+    host: &Host,
     service: &str,
     failure: Option<&str>,
     timeout: Duration,
@@ -26,7 +26,7 @@ pub async fn send(
     // The guest attribute needs no settings, so it doesn't wait for the runtime config.
     let guest = async {
         let (channel, role) = (GuestChannel(&cloud.metadata), settings::likely_role(&vm));
-        let saved = report_file::load(root).ok().flatten();
+        let saved = report_file::load(host).ok().flatten();
         let role = saved.as_ref().and_then(|report| report.role).unwrap_or(role);
         if service != role.service() {
             return channel.publish(service, failure, signal_deadline(timeout)).await;
@@ -36,21 +36,21 @@ pub async fn send(
             (report.reason, report.waiting) = (failure.map(Into::into), None);
             report.updated = Timestamp::now();
         };
-        if let Err(error) = report_file::amend(root, record) {
+        if let Err(error) = report_file::amend(host, record) {
             tracing::warn!("cannot note the signal in the report: {error:#}");
         }
         let mut report = saved.unwrap_or_else(|| Report {
             boot_id: kernel::boot_id(),
             role: Some(role),
-            revision: install::installed_revision(root),
+            revision: install::installed_revision(host),
             ..Report::default()
         });
         record(&mut report);
         channel.publish_both(service, &Summary::from(&report), signal_deadline(timeout)).await
     };
-    let boot = report_file::load(root).ok().flatten();
+    let boot = report_file::load(host).ok().flatten();
     let waiter = async {
-        let mut loaded = settings::load(Some(cloud), &vm, root, deadline).await;
+        let mut loaded = settings::load(Some(cloud), &vm, host, deadline).await;
         // A waiter counts whole VMs, so another service can't vouch for one whose boot isn't ready.
         if failure.is_none()
             && service != loaded.role.service()

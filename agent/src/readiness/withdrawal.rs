@@ -9,14 +9,14 @@ use mill_core::formats::summary::Summary;
 use mill_gce::{Cloud, Deadline, Explain};
 
 use crate::config::install;
-use crate::host::{Root, kernel};
+use crate::host::{Host, kernel};
 use crate::readiness::{GuestChannel, RuntimeConfigState, Sent, Waiter, WaiterChannel};
 use crate::settings;
 use crate::status::report_file;
 
 const TIMEOUT: Duration = Duration::from_secs(12);
 
-pub async fn withdraw(cloud: &Cloud, root: &Root, why: &str) {
+pub async fn withdraw(cloud: &Cloud, host: &Host, why: &str) {
     let mut was_stopping = false;
     let mut stop = |report: &mut Report| {
         was_stopping = report.phase == Phase::Stopping && report.signals.is_none();
@@ -24,11 +24,11 @@ pub async fn withdraw(cloud: &Cloud, root: &Root, why: &str) {
         report.updated = Timestamp::now();
     };
     let deadline = Deadline::after(TIMEOUT);
-    let saved = report_file::amend(root, &mut stop).ok().flatten();
+    let saved = report_file::amend(host, &mut stop).ok().flatten();
     let mut report = saved.unwrap_or_else(|| {
         let mut report = Report {
             boot_id: kernel::boot_id(),
-            revision: install::installed_revision(root),
+            revision: install::installed_revision(host),
             ..Report::default()
         };
         stop(&mut report);
@@ -67,6 +67,6 @@ pub async fn withdraw(cloud: &Cloud, root: &Root, why: &str) {
     let (guest, waiter) = tokio::join!(guest, waiter);
     match guest.and(waiter) {
         Err(error) => tracing::warn!("readiness may still stand: {error:#}"),
-        Ok(()) => drop(report_file::amend(root, |report| report.signals = None)),
+        Ok(()) => drop(report_file::amend(host, |report| report.signals = None)),
     }
 }

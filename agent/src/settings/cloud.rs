@@ -8,10 +8,10 @@ use mill_core::text::input;
 use mill_gce::document::Document;
 use mill_gce::{Cloud, DEFAULTS_FILE, MAX_REPLY_BYTES};
 
-use crate::host::Root;
+use crate::host::Host;
 
-pub fn locate(root: &Root) -> Result<Cloud> {
-    Cloud::locate(&[&root.path(DEFAULTS_FILE), Path::new(DEFAULTS_FILE)])
+pub fn locate(host: &Host) -> Result<Cloud> {
+    Cloud::locate(&[&host.path(DEFAULTS_FILE), Path::new(DEFAULTS_FILE)])
 }
 
 /// Reads a saved reply to `/computeMetadata/v1/?recursive=true`.

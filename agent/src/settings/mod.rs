@@ -13,12 +13,13 @@ use mill_gce::runtime_config::RuntimeConfig;
 use mill_gce::{Cloud, Deadline};
 use serde::{Deserialize, Serialize};
 
-use crate::host::Root;
+use crate::host::state_file::StateFile;
+use crate::host::{Host, paths};
 use crate::readiness::{RuntimeConfigState, Waiter};
 
 /// How long a runtime config that the boot can do without may hold it up.
 const OPTIONAL_TIMEOUT: Duration = Duration::from_millis(1700);
-const LAST_READ: &str = "/var/lib/mill-agent/runtime-config.json";
+const LAST_READ: StateFile = StateFile::new(paths::RUNTIME_CONFIG, 1, None);
 const ADVICE: &str =
     "create it and let the VM's service account read it, or set `runtime-config` to off";
 
@@ -33,7 +34,6 @@ pub struct Loaded {
 
 #[derive(Serialize, Deserialize)]
 struct LastRead {
-    format: u32,
     config: String,
     variables: Attributes,
 }
@@ -47,14 +47,14 @@ fn role(raw: &RawSettings, vm: &Vm) -> Role {
     raw.role(vm).unwrap_or_else(|_| Role::guess(&vm.name))
 }
 
-pub async fn load(cloud: Option<&Cloud>, vm: &Vm, root: &Root, deadline: Deadline) -> Loaded {
+pub async fn load(cloud: Option<&Cloud>, vm: &Vm, host: &Host, deadline: Deadline) -> Loaded {
     let cluster = vm.cluster().unwrap_or_default();
     let (from_attributes, _) = RawSettings::gather(vm, cluster, &Attributes::new());
     let config = from_attributes.runtime_config().ok().flatten();
     let read = match &config {
         Some(config) => {
             let named = !from_attributes.is_default("runtime-config");
-            Box::pin(read_variables(cloud, vm, root, config, named, deadline)).await
+            Box::pin(read_variables(cloud, vm, host, config, named, deadline)).await
         }
         None => Read::default(),
     };
@@ -83,12 +83,12 @@ struct Read {
 async fn read_variables(
     cloud: Option<&Cloud>,
     vm: &Vm,
-    root: &Root,
+    host: &Host,
     config: &str,
     named: bool,
     deadline: Deadline,
 ) -> Read {
-    let last_read = recall(root, config);
+    let last_read = recall(host, config);
     let Some(cloud) = cloud else {
         return Read { variables: last_read.unwrap_or_default(), ..Read::default() };
     };
@@ -98,7 +98,7 @@ async fn read_variables(
     match client.list("settings", if named { deadline } else { timeout }).await {
         Ok(variables) => {
             if named || last_read.is_some() || !variables.is_empty() {
-                remember(root, config, &variables);
+                remember(host, config, &variables);
             }
             let standing =
                 if named { RuntimeConfigState::Required } else { RuntimeConfigState::Optional };
@@ -109,7 +109,7 @@ async fn read_variables(
         }
         Err(error @ mill_gce::Error::Status { .. }) => {
             if last_read.is_some() {
-                remember(root, config, &Attributes::new());
+                remember(host, config, &Attributes::new());
             }
             let message = format!("going without the runtime config {config}: {error}");
             Read {
@@ -138,20 +138,17 @@ async fn read_variables(
     }
 }
 
-fn recall(root: &Root, config: &str) -> Option<Attributes> {
-    let saved: LastRead = serde_json::from_str(&root.read(LAST_READ).ok()??).ok()?;
+fn recall(host: &Host, config: &str) -> Option<Attributes> {
+    let saved: LastRead = LAST_READ.load(host).ok()??;
     (saved.config == config).then_some(saved.variables)
 }
 
-fn remember(root: &Root, config: &str, variables: &Attributes) {
-    if root.is_live() && !crate::host::accounts::is_root() {
+fn remember(host: &Host, config: &str, variables: &Attributes) {
+    if host.require_root("keep settings").is_err() {
         return;
     }
-    let saved = LastRead { format: 1, config: config.into(), variables: variables.clone() };
-    let written = serde_json::to_string(&saved)
-        .map_err(Into::into)
-        .and_then(|text| root.write(LAST_READ, &text));
-    if let Err(error) = written {
+    let saved = LastRead { config: config.into(), variables: variables.clone() };
+    if let Err(error) = LAST_READ.save(host, &saved) {
         tracing::warn!("cannot keep the runtime config's values: {error:#}");
     }
 }

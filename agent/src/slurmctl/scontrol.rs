@@ -109,7 +109,7 @@ mod tests {
     #[test]
     fn a_reason_is_not_read_as_fields() {
         let output = "NodeName=n1 CoresPerSocket=2\n   State=DOWN+CLOUD ThreadsPerCore=2\n   \
-                      SlurmdStartTime=None\n   Reason=mill: use Weight=1 [root@1798196400]\n\n\
+                      SlurmdStartTime=None\n   Reason=mill: use Weight=1 [host@1798196400]\n\n\
                       NodeName=n2\n   State=IDLE\n\n";
         let records = super::records(output);
         assert_eq!(records.len(), 2);

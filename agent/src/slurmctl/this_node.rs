@@ -4,8 +4,6 @@ use anyhow::Result;
 use jiff::Timestamp;
 use mill_core::slurm::Config;
 
-use crate::config::slurm_config;
-use crate::host::{Root, hostname};
 use crate::slurmctl::node_reason::{Author, PREEMPTED, author};
 use crate::slurmctl::node_state::NodeState;
 use crate::slurmctl::{reservation, scontrol};
@@ -17,10 +15,8 @@ pub struct ThisNode {
 }
 
 impl ThisNode {
-    /// `None` if the installed config has no such node.
-    pub fn find(root: &Root, vm_name: Option<&str>) -> Option<Self> {
-        let host_name = vm_name.map(Into::into).or_else(|| hostname::short().ok())?;
-        let config = slurm_config::installed(root)?;
+    /// `None` if `config` has no node on the machine `host_name`.
+    pub fn find(config: Config, host_name: String) -> Option<Self> {
         let name = config.node(&host_name)?.name().to_owned();
         Some(Self { name, config, host_name })
     }

@@ -3,39 +3,35 @@
 use anyhow::{Context, Result};
 use mill_core::formats::report::Report;
 
-use crate::host::{Root, lock};
+use crate::host::paths::REPORT;
+use crate::host::state_file::StateFile;
+use crate::host::{Host, lock};
 
-pub const PATH: &str = "/run/mill-agent/status.json";
+const FILE: StateFile = StateFile::self_describing(REPORT);
 
-pub fn load(root: &Root) -> Result<Option<Report>> {
-    let parse = |text: String| serde_json::from_str(&text);
-    let report = root.read(PATH)?.map(parse).transpose();
-    report.with_context(|| format!("{} is not a boot report", root.path(PATH).display()))
+pub fn load(host: &Host) -> Result<Option<Report>> {
+    FILE.load(host).context("the file is not a boot report")
 }
 
-pub fn save(root: &Root, report: &Report) -> Result<()> {
-    let _lock = hold(root)?;
-    write(root, report)
+pub fn save(host: &Host, report: &Report) -> Result<()> {
+    let _lock = hold(host)?;
+    FILE.save(host, report)
 }
 
 /// Changes the saved report, if there is one, without losing what another run writes meanwhile.
-pub fn amend(root: &Root, change: impl FnOnce(&mut Report)) -> Result<Option<Report>> {
-    if !root.path(PATH).exists() {
+pub fn amend(host: &Host, change: impl FnOnce(&mut Report)) -> Result<Option<Report>> {
+    if !host.path(REPORT).exists() {
         return Ok(None);
     }
-    let _lock = hold(root)?;
-    let Some(mut report) = load(root)? else { return Ok(None) };
+    let _lock = hold(host)?;
+    let Some(mut report) = load(host)? else { return Ok(None) };
     change(&mut report);
-    write(root, &report)?;
+    FILE.save(host, &report)?;
     Ok(Some(report))
 }
 
-fn hold(root: &Root) -> Result<std::fs::File> {
-    let file = lock::open(root, "report")?;
+fn hold(host: &Host) -> Result<std::fs::File> {
+    let file = lock::open(host, "report")?;
     file.lock().context("cannot lock the report")?;
     Ok(file)
-}
-
-fn write(root: &Root, report: &Report) -> Result<()> {
-    root.write(PATH, &(serde_json::to_string_pretty(report)? + "\n")).map(drop)
 }

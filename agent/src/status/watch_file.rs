@@ -2,17 +2,17 @@
 
 use anyhow::Result;
 
-use crate::host::Root;
+use crate::host::state_file::StateFile;
+use crate::host::{Host, paths};
 use crate::status::watch_state::WatchState;
 
-const PATH: &str = "/run/mill-agent/watch.json";
+const FILE: StateFile = StateFile::new(paths::WATCH_STATE, 1, None);
 
 /// Empty where `watch` has not run.
-pub fn load(root: &Root) -> WatchState {
-    let text = root.read(PATH).ok().flatten();
-    text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+pub fn load(host: &Host) -> WatchState {
+    FILE.load(host).ok().flatten().unwrap_or_default()
 }
 
-pub fn save(root: &Root, watch_state: &WatchState) -> Result<()> {
-    root.write(PATH, &serde_json::to_string_pretty(watch_state)?).map(drop)
+pub fn save(host: &Host, watch_state: &WatchState) -> Result<()> {
+    FILE.save(host, watch_state)
 }

@@ -11,7 +11,7 @@ use mill_core::formats::report::Phase;
 use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep};
 
-use super::{Views, VmSettings, Watch, jittered, latest};
+use super::{Views, VmSettings, Watch, jittered, latest, this_node};
 use crate::slurmctl::node_reason::{END_OF_LIFE, MAINTENANCE};
 use crate::slurmctl::this_node::ThisNode;
 use crate::status::report_file;
@@ -79,7 +79,7 @@ pub async fn run(
         let mut pause = jittered(RECHECK_INTERVAL);
         // With broken settings there is no telling what guard is wanted, so the present one stays.
         let knows_enough = view.settings.is_some() || end.is_none() || is_due;
-        if view.role == Role::Compute && watch.root.is_live() && knows_enough {
+        if view.role == Role::Compute && knows_enough {
             match node_once_slurm_can_be_asked(watch, &view, is_due || end.is_some()) {
                 Err(wait) => pause = wait,
                 Ok(node) => {
@@ -125,7 +125,7 @@ fn node_once_slurm_can_be_asked(
     view: &VmSettings,
     is_urgent: bool,
 ) -> Result<ThisNode, Duration> {
-    if let Some(report) = report_file::load(watch.root).ok().flatten() {
+    if let Some(report) = report_file::load(watch.host).ok().flatten() {
         match report.phase {
             Phase::Stopping => return Err(RECHECK_INTERVAL),
             Phase::Starting | Phase::Waiting if !is_urgent => return Err(BOOT_POLL_INTERVAL * 8),
@@ -135,7 +135,7 @@ fn node_once_slurm_can_be_asked(
             _ => {}
         }
     }
-    ThisNode::find(watch.root, Some(&view.vm.name)).ok_or(BOOT_POLL_INTERVAL * 8)
+    this_node(watch.host, Some(&view.vm.name)).ok_or(BOOT_POLL_INTERVAL * 8)
 }
 
 fn facts(

@@ -21,8 +21,10 @@ use tokio::time::sleep;
 
 pub use shutdown::shut_down;
 
-use crate::host::{Root, sd_notify};
+use crate::config::slurm_config;
+use crate::host::{Host, sd_notify};
 use crate::settings;
+use crate::slurmctl::this_node::ThisNode;
 use crate::status::watch_file;
 use crate::status::watch_state::WatchState;
 
@@ -33,7 +35,7 @@ const SETTINGS_INTERVAL: Duration = Duration::from_secs(900);
 /// What the tasks share.
 struct Watch<'a> {
     cloud: &'a Cloud,
-    root: &'a Root,
+    host: &'a Host,
     watch_state: RefCell<WatchState>,
 }
 
@@ -46,8 +48,8 @@ struct VmSettings {
 
 type Views = Receiver<Option<Rc<VmSettings>>>;
 
-pub async fn run(cloud: &Cloud, root: &Root) -> Infallible {
-    let watch = Watch { cloud, root, watch_state: watch_file::load(root).into() };
+pub async fn run(cloud: &Cloud, host: &Host) -> Infallible {
+    let watch = Watch { cloud, host, watch_state: watch_file::load(host).into() };
     let (sender, views) = watch::channel(None);
     let (vms, maintenance, deadline) = (Sender::new(None), Sender::new(false), Sender::new(None));
     sd_notify::show_status("watching for preemption, maintenance and new config");
@@ -55,7 +57,7 @@ pub async fn run(cloud: &Cloud, root: &Root) -> Infallible {
     let preemption = async {
         let mut poll = cloud.metadata.poll_preempted();
         while !poll.next().await {}
-        shutdown::preempted(cloud, root).await;
+        shutdown::preempted(cloud, host).await;
     };
     let follow_vm = async {
         let mut poll = cloud.metadata.poll_vm();
@@ -122,7 +124,7 @@ impl Watch<'_> {
                 let loaded = settings::load(
                     Some(self.cloud),
                     &vm,
-                    self.root,
+                    self.host,
                     Deadline::after(CLOUD_TIMEOUT),
                 )
                 .await;
@@ -142,7 +144,7 @@ impl Watch<'_> {
         let before = watch_state.clone();
         change(&mut watch_state);
         if *watch_state != before
-            && let Err(error) = watch_file::save(self.root, &watch_state)
+            && let Err(error) = watch_file::save(self.host, &watch_state)
         {
             tracing::warn!("{error:#}");
         }
@@ -159,6 +161,12 @@ impl Watch<'_> {
             watch_state.findings.insert(topic.into(), finding);
         });
     }
+}
+
+/// `None` under `--root`, and if the installed config has no such node.
+fn this_node(host: &Host, vm_name: Option<&str>) -> Option<ThisNode> {
+    let host_name = host.name()?;
+    ThisNode::find(slurm_config::installed(host)?, vm_name.map_or(host_name, Into::into))
 }
 
 fn own_attributes(vm: &Vm) -> impl Iterator<Item = (&String, &String)> {

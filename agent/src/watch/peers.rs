@@ -18,11 +18,11 @@ const SHORT_INTERVAL: Duration = Duration::from_secs(5);
 pub async fn run(watch: &Watch<'_>, mut views: Views) {
     loop {
         let view = latest(&mut views).await;
-        if view.role != Role::Login || !watch.root.is_live() {
+        if view.role != Role::Login || !watch.host.is_live() {
             let _ = views.changed().await;
             continue;
         }
-        let report = report_file::load(watch.root).ok().flatten();
+        let report = report_file::load(watch.host).ok().flatten();
         let Some(report) = report.filter(|report| report.phase.is_settled()) else {
             sleep(Duration::from_secs(1)).await;
             continue;

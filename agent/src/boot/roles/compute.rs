@@ -10,23 +10,39 @@ use mill_core::slurm::Config;
 use super::registration::{self, Registration};
 use super::share;
 use crate::boot::context::Boot;
-use crate::boot::hardware_check::{self, Fitness};
+use crate::boot::hardware_check::{self, HardwareCheck};
 use crate::boot::{hooks, slurm_folders};
-use crate::config::install::SLURM_DIR;
+use crate::host::paths::SLURM_DIR;
 use crate::slurmctl::scontrol;
 
 /// How long a node that Slurm is expected to drain waits to hear so.
 const DOOMED_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
-    let deadline = boot.join_deadline(Some(config));
-    let Fitness { verdict, lacks_gpus } = hardware_check::judge(boot, config, deadline).await?;
-    slurm_folders::create(boot, config, &slurm_folders::SLURMD)?;
-    let Some(systemd) = &boot.systemd else {
+pub struct Compute {
+    config: Config,
+    hardware: HardwareCheck,
+    deadline: Instant,
+}
+
+pub async fn prepare(boot: &Boot<'_>, config: Config) -> Result<Compute> {
+    let deadline = boot.join_deadline(Some(&config));
+    let hardware = hardware_check::run(boot, &config, deadline).await?;
+    slurm_folders::create(boot, &config, &slurm_folders::SLURMD)?;
+    Ok(Compute { config, hardware, deadline })
+}
+
+impl Compute {
+    /// With no controller to ask, the prediction decides.
+    pub fn require_fit(&self) -> Result<()> {
+        let verdict = &self.hardware.verdict;
         ensure!(verdict.fit, "{}", verdict.summary());
-        return hooks::run(boot, &boot.root.path(SLURM_DIR)).await;
-    };
-    let node = Registration::new(boot, systemd, config, &verdict.node).await?;
+        Ok(())
+    }
+}
+
+pub async fn activate(boot: &Boot<'_>, compute: Compute) -> Result<()> {
+    let Compute { config, hardware: HardwareCheck { verdict, lacks_gpus }, deadline } = compute;
+    let node = Registration::new(boot, &config, &verdict.node).await?;
     if verdict.fit {
         return join(boot, &node, deadline).await;
     }
@@ -50,21 +66,22 @@ pub async fn bring_up(boot: &Boot<'_>, config: &Config) -> Result<()> {
 
 async fn node_is_accepted(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> bool {
     let deadline = deadline.min(Instant::now() + DOOMED_TIMEOUT);
-    prepare(boot, node, deadline).await.is_ok() && node.register(deadline).await.is_ok()
+    make_usable(boot, node, deadline).await.is_ok() && node.register(deadline).await.is_ok()
 }
 
 async fn join(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> Result<()> {
-    if let Err(error) = prepare(boot, node, deadline).await {
+    if let Err(error) = make_usable(boot, node, deadline).await {
         node.fence(&format!("{error:#}")).await;
         return Err(error);
     }
     node.register(deadline).await
 }
 
-async fn prepare(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> Result<()> {
+/// Gives jobs what they need, before slurmd can start any.
+async fn make_usable(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> Result<()> {
     share::reach(boot, deadline).await?;
     if !node.was_running {
-        hooks::run(boot, &boot.root.path(SLURM_DIR)).await?;
+        hooks::run(boot, &boot.host.path(SLURM_DIR)).await?;
     }
     Ok(())
 }

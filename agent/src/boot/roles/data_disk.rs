@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use mill_core::diagnostic::Finding;
 
 use crate::boot::context::Boot;
+use crate::boot::progress::{Done, done};
 use crate::host::accounts::Owner;
 use crate::host::disk::survey::{Contents, survey};
 use crate::host::disk::{self, LocalMount, format};
@@ -16,39 +17,44 @@ use crate::host::nfs::{DATA, HOMES};
 const DEVICE_NAME: &str = "filer";
 const LABEL: &str = "BURRMILL_FILER";
 
-/// Gives the name of the mount's unit.
-pub async fn mount(boot: &Boot<'_>) -> Result<(String, String)> {
-    let (device, state) = match boot.systemd {
-        Some(_) => make_ready(boot).await?,
-        None => (disk::google_link(DEVICE_NAME), "not looked at under --root"),
-    };
-    let mount = LocalMount {
-        what: &device,
-        mountpoint: DATA,
-        kind: "ext4",
-        options: "noatime,nosuid,nodev",
-    };
-    mount.start(boot.root, boot.systemd.as_ref()).await?;
+/// Writes the mounts' units for a dry run, which has no disk to look at.
+pub async fn describe(boot: &Boot<'_>) -> Result<Done> {
+    let device = disk::google_link(DEVICE_NAME);
+    data_mount(&device).start(boot.host).await?;
+    bind_homes(boot).await?;
+    done(format!("{} at {DATA}, not looked at under --root", device.display()))
+}
+
+pub async fn mount(boot: &Boot<'_>) -> Result<Done> {
+    let (device, state) = make_ready(boot).await?;
+    data_mount(&device).start(boot.host).await?;
     let mut detail = format!("{} at {DATA}, {state}", device.display());
-    if boot.root.is_live() {
-        create_folders()?;
-        match format::grow(&device).await {
-            Ok(true) => detail += ", grown",
-            Ok(false) => {}
-            Err(error) => {
-                let message = format!("the file system doesn't fill the data disk: {error:#}");
-                boot.progress.add_findings([Finding::warning("disk-not-grown", message)]);
-            }
+    create_folders()?;
+    match format::grow(&device).await {
+        Ok(true) => detail += ", grown",
+        Ok(false) => {}
+        Err(error) => {
+            let message = format!("the file system doesn't fill the data disk: {error:#}");
+            boot.progress.add_findings([Finding::warning("disk-not-grown", message)]);
         }
     }
-    if boot.settings.shared_home {
-        boot.root.create_folder(HOMES)?;
-        // NFSv4 gives a folder export options of its own only if it is a mount point.
-        let homes =
-            LocalMount { what: Path::new(HOMES), mountpoint: HOMES, kind: "none", options: "bind" };
-        homes.start(boot.root, boot.systemd.as_ref()).await?;
+    bind_homes(boot).await?;
+    done(detail)
+}
+
+fn data_mount(device: &Path) -> LocalMount<'_> {
+    LocalMount { what: device, mountpoint: DATA, kind: "ext4", options: "noatime,nosuid,nodev" }
+}
+
+/// NFSv4 gives a folder export options of its own only if it is a mount point.
+async fn bind_homes(boot: &Boot<'_>) -> Result<()> {
+    if !boot.settings.shared_home {
+        return Ok(());
     }
-    Ok((mount.unit(), detail))
+    boot.host.create_folder(HOMES)?;
+    LocalMount { what: Path::new(HOMES), mountpoint: HOMES, kind: "none", options: "bind" }
+        .start(boot.host)
+        .await
 }
 
 async fn make_ready(boot: &Boot<'_>) -> Result<(PathBuf, &'static str)> {
@@ -82,7 +88,7 @@ fn create_folders() -> Result<()> {
         // Made under another name, so that a power cut can't leave one that only root may write.
         let new = path.with_file_name(".mill-new");
         fs::create_dir_all(&new).with_context(|| format!("cannot create {}", path.display()))?;
-        Owner::SHARE.take(&new)?;
+        Owner::SHARE.chown(&new)?;
         fs::set_permissions(&new, fs::Permissions::from_mode(0o775))?;
         fs::rename(&new, &path).with_context(|| format!("cannot create {}", path.display()))?;
     }

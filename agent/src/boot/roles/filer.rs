@@ -7,24 +7,42 @@ use mill_core::failure::Failure;
 use super::data_disk;
 use crate::boot::context::Boot;
 use crate::boot::hooks;
-use crate::boot::progress::Check;
+use crate::boot::progress::{Check, Done, done};
 use crate::config::folder;
 use crate::config::install;
 use crate::host::nfs::{self, Server, UNIT};
+use crate::host::paths::FILER_HOOKS;
 use crate::host::swap::Staging;
 use crate::host::systemd::Job;
 
-pub async fn bring_up(boot: &Boot<'_>) -> Result<()> {
-    let clients = clients(boot)?;
-    let mount_unit = boot.progress.step("data disk", data_disk::mount(boot)).await?;
-    let was_running = match &boot.systemd {
-        Some(systemd) => systemd.is_active(UNIT).await?,
-        None => false,
-    };
+pub struct Filer {
+    /// The server's threads and clients, in words.
+    detail: String,
+}
+
+/// The exports apply only while the data disk is mounted, so they can be written before it is.
+pub fn prepare(boot: &Boot<'_>) -> Result<Filer> {
+    let (clients, machine) = (clients(boot)?, boot.measure()?.hardware);
+    let threads = nfs::threads(machine.cpus, machine.memory_mib);
+    let server = Server { clients: &clients, threads, shares_homes: boot.settings.shared_home };
+    server.write_config(boot.host)?;
+    Ok(Filer { detail: format!("{threads} threads, exporting to {}", clients.join(", ")) })
+}
+
+pub async fn activate(boot: &Boot<'_>, filer: Filer) -> Result<()> {
+    boot.progress.step("data disk", data_disk::mount(boot)).await?;
+    let was_running = boot.host.is_active(UNIT).await?;
     if !was_running {
         run_hooks(boot).await?;
     }
-    boot.progress.step("nfsd", serve(boot, &clients, &mount_unit, was_running)).await
+    boot.progress.step("nfsd", serve(boot, filer, was_running)).await
+}
+
+pub async fn dry_run(boot: &Boot<'_>, filer: Filer) -> Result<()> {
+    boot.progress.step("data disk", data_disk::describe(boot)).await?;
+    run_hooks(boot).await?;
+    Server::bind_to_data_disk(boot.host)?;
+    boot.progress.step("nfsd", async { done(filer.detail) }).await
 }
 
 fn clients(boot: &Boot<'_>) -> Result<Vec<String>> {
@@ -51,32 +69,20 @@ async fn run_hooks(boot: &Boot<'_>) -> Result<()> {
     if !bundle.tree.has("hooks/filer.d") {
         return Ok(());
     }
-    // Not in /run, from where programs may not be run.
-    let copy = Staging::create(boot.root.path("/var/lib/mill-agent/hooks"))?;
+    let copy = Staging::create(boot.host.path(FILER_HOOKS))?;
     folder::write_folder(&bundle, copy.path())?;
     hooks::run(boot, copy.path()).await
 }
 
-async fn serve(
-    boot: &Boot<'_>,
-    clients: &[String],
-    mount_unit: &str,
-    was_running: bool,
-) -> Result<((), String)> {
-    let machine = boot.measure()?.hardware;
-    let threads = nfs::threads(machine.cpus, machine.memory_mib);
-    let server = Server { clients, threads, shares_homes: boot.settings.shared_home };
-    let changed = server.write_config(boot.root)?.happened();
-    let is_newly_bound = Server::bind_to(boot.root, mount_unit)?.happened();
-    if let Some(systemd) = &boot.systemd {
-        if is_newly_bound {
-            systemd.reload_units().await?;
-        }
-        // A reload renews the exports without disturbing clients.
-        systemd.run(if changed && was_running { Job::Reload } else { Job::Start }, UNIT).await?;
-        let look = async || Ok(nfs::check().await.map_or_else(Check::Pending, Check::Ready));
-        let confirmed = boot.progress.wait_for("the NFS server", boot.join_deadline(None), look);
-        confirmed.await.context("see `journalctl -u nfs-server`")?;
+async fn serve(boot: &Boot<'_>, filer: Filer, was_running: bool) -> Result<Done> {
+    if Server::bind_to_data_disk(boot.host)?.happened() {
+        boot.host.reload_units().await?;
     }
-    Ok(((), format!("{threads} threads, exporting to {}", clients.join(", "))))
+    // A reload renews the exports without disturbing clients.
+    let job = if was_running { Job::Reload } else { Job::Start };
+    boot.host.run_job(job, UNIT).await?;
+    let look = async || Ok(nfs::check().await.map_or_else(Check::Pending, Check::Ready));
+    let confirmed = boot.progress.wait_for("the NFS server", boot.join_deadline(None), look);
+    confirmed.await.context("see `journalctl -u nfs-server`")?;
+    done(filer.detail)
 }

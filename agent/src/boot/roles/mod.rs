@@ -1,4 +1,5 @@
-//! What each role adds to a boot.
+//! What each role adds to a boot: `prepare` writes its files, and `activate` starts its service
+//! and sees it work. A dry run only prepares.
 
 mod compute;
 mod control;
@@ -9,38 +10,73 @@ mod share;
 
 use anyhow::Result;
 use mill_core::cluster::role::Role;
+use mill_core::slurm::Config;
 
 use super::context::Boot;
 use super::{auth_key, hooks};
-use crate::config::install::SLURM_DIR;
-use crate::config::slurm_config::{self, SLURM_CONF};
+use crate::config::slurm_config;
+use crate::host::paths::{SLURM_CONF, SLURM_DIR};
 use crate::host::systemd::Job;
 
 const CONFIG_UNIT: &str = "slurmconf.service";
 
+/// A role whose files are in place.
+enum Prepared {
+    Compute(Box<compute::Compute>),
+    Control(Box<Config>),
+    Filer(filer::Filer),
+    Login,
+}
+
 pub async fn bring_up(boot: &Boot<'_>) -> Result<()> {
-    let role = boot.settings.role;
-    if role == Role::Filer {
-        return Box::pin(filer::bring_up(boot)).await;
-    }
-    let config = slurm_config::load(&boot.root.path(SLURM_CONF), boot.slurm_version())?;
-    let outcome = async {
-        auth_key::install(boot, &config).await?;
-        match role {
-            Role::Compute => Box::pin(compute::bring_up(boot, &config)).await,
-            Role::Control => Box::pin(control::bring_up(boot, &config)).await,
-            _ => hooks::run(boot, &boot.root.path(SLURM_DIR)).await,
-        }
+    let outcome = match Box::pin(prepare(boot)).await {
+        Ok(role) if boot.host.is_live() => Box::pin(activate(boot, role)).await,
+        Ok(role) => Box::pin(dry_run(boot, role)).await,
+        Err(error) => Err(error),
     };
-    let outcome = outcome.await;
     // Only an active unit can be reloaded. On a login node that is part of being ready.
-    let activated = match &boot.systemd {
-        Some(systemd) if role == Role::Login => systemd.run(Job::Start, CONFIG_UNIT).await,
-        Some(systemd) => systemd.queue(Job::Start, CONFIG_UNIT).await.map(drop),
-        None => Ok(()),
+    let started = match boot.settings.role {
+        Role::Filer => Ok(()),
+        Role::Login => boot.host.run_job(Job::Start, CONFIG_UNIT).await,
+        Role::Compute | Role::Control => boot.host.queue_job(Job::Start, CONFIG_UNIT).await,
     };
-    if let Err(error) = activated {
+    if let Err(error) = started {
         tracing::warn!("{error:#}");
     }
     outcome
+}
+
+async fn prepare(boot: &Boot<'_>) -> Result<Prepared> {
+    if boot.settings.role == Role::Filer {
+        return filer::prepare(boot).map(Prepared::Filer);
+    }
+    let config = slurm_config::load(&boot.host.path(SLURM_CONF), boot.slurm_version())?;
+    auth_key::install(boot, &config).await?;
+    Ok(match boot.settings.role {
+        Role::Compute => Prepared::Compute(compute::prepare(boot, config).await?.into()),
+        Role::Control => {
+            control::prepare(boot, &config)?;
+            Prepared::Control(config.into())
+        }
+        _ => Prepared::Login,
+    })
+}
+
+async fn activate(boot: &Boot<'_>, role: Prepared) -> Result<()> {
+    match role {
+        Prepared::Compute(compute) => compute::activate(boot, *compute).await,
+        Prepared::Control(config) => control::activate(boot, &config).await,
+        Prepared::Filer(filer) => filer::activate(boot, filer).await,
+        Prepared::Login => hooks::run(boot, &boot.host.path(SLURM_DIR)).await,
+    }
+}
+
+/// Reports what would have been run.
+async fn dry_run(boot: &Boot<'_>, role: Prepared) -> Result<()> {
+    match role {
+        Prepared::Filer(filer) => return filer::dry_run(boot, filer).await,
+        Prepared::Compute(compute) => compute.require_fit()?,
+        Prepared::Control(_) | Prepared::Login => {}
+    }
+    hooks::run(boot, &boot.host.path(SLURM_DIR)).await
 }

@@ -8,9 +8,9 @@ use mill_core::slurm::Config;
 
 use crate::boot::context::Boot;
 use crate::boot::diagnosis;
-use crate::boot::progress::Check;
+use crate::boot::progress::{Check, done};
 use crate::host::kernel::Moment;
-use crate::host::systemd::{Job, Systemd, recent_errors};
+use crate::host::systemd::{Job, recent_errors};
 use crate::slurmctl::node_reason::{self, Author, author};
 use crate::slurmctl::node_state::NodeState;
 use crate::slurmctl::scontrol::{self, Record};
@@ -19,7 +19,6 @@ const UNIT: &str = "slurmd.service";
 
 pub struct Registration<'a> {
     boot: &'a Boot<'a>,
-    systemd: &'a Systemd,
     config: &'a Config,
     node: &'a str,
     /// slurmd was up before this try began.
@@ -71,13 +70,8 @@ pub fn is_held(record: &Record) -> bool {
 }
 
 impl<'a> Registration<'a> {
-    pub async fn new(
-        boot: &'a Boot<'a>,
-        systemd: &'a Systemd,
-        config: &'a Config,
-        node: &'a str,
-    ) -> Result<Self> {
-        Ok(Self { boot, systemd, config, node, was_running: systemd.is_active(UNIT).await? })
+    pub async fn new(boot: &'a Boot<'a>, config: &'a Config, node: &'a str) -> Result<Self> {
+        Ok(Self { boot, config, node, was_running: boot.host.is_active(UNIT).await? })
     }
 
     pub async fn is_refused_already(&self) -> bool {
@@ -89,7 +83,7 @@ impl<'a> Registration<'a> {
         let mut started = if self.was_running { Moment::boot() } else { Moment::now() };
         let job =
             if self.was_running && self.boot.config_is_new { Job::Reload } else { Job::Start };
-        let start = async { self.systemd.run(job, UNIT).await.map(|()| ((), "running".into())) };
+        let start = async { self.boot.host.run_job(job, UNIT).await.and(done("running")) };
         self.boot.progress.step("slurmd", start).await?;
 
         // slurmd backs off for minutes from a controller that was away, and never repeats a
@@ -115,14 +109,14 @@ impl<'a> Registration<'a> {
             let is_busy = record.has_jobs() && !record.is("POWERING_UP");
             if std::mem::take(&mut may_restart) && is_stale && !is_busy {
                 started = Moment::now();
-                self.systemd.run(Job::Restart, UNIT).await?;
+                self.boot.host.run_job(Job::Restart, UNIT).await?;
                 return Ok(Check::Pending("slurmd has been restarted, to register again".into()));
             }
             self.act_on(standing, &record).await
         };
         let confirm = async {
             let state = self.boot.progress.wait_for("the controller", deadline, look).await?;
-            Ok(((), format!("accepted by the controller, {state}")))
+            done(format!("accepted by the controller, {state}"))
         };
         self.boot.progress.step("join", confirm).await
     }
@@ -162,7 +156,7 @@ impl<'a> Registration<'a> {
 
     async fn require_running(&self) -> Result<()> {
         ensure!(
-            self.systemd.is_active(UNIT).await?,
+            self.boot.host.is_active(UNIT).await?,
             "slurmd has exited: {}",
             recent_errors(UNIT).await
         );

@@ -7,7 +7,7 @@ use mill_core::cluster::mount::Mount;
 use mill_core::cluster::settings::{HOME_MOUNTPOINT, SHARE_MOUNTPOINT};
 
 use crate::boot::context::Boot;
-use crate::boot::progress::Check;
+use crate::boot::progress::{Check, done};
 use crate::host::command::Command;
 use crate::host::network;
 use crate::host::nfs::PORT;
@@ -25,7 +25,7 @@ pub async fn reach(boot: &Boot<'_>, deadline: Instant) -> Result<()> {
                 Ok(access(mount, deadline).await.map_or_else(Check::Pending, Check::Ready))
             };
             boot.progress.wait_for(&what, deadline, look).await?;
-            Ok(((), format!("mounted from {}", mount.source)))
+            done(format!("mounted from {}", mount.source))
         };
         boot.progress.step(&mount.mountpoint, work).await?;
     }

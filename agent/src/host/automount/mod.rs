@@ -8,26 +8,24 @@ use mill_core::cluster::mount::Mount;
 use mill_core::cluster::settings::Automounter;
 use mill_core::diagnostic::Finding;
 
-use super::Root;
-use super::systemd::Systemd;
+use super::Host;
 
-/// Sets up `mounts`, and takes down any others of the agent's making. Without `systemd` it only
-/// writes the files. Nothing here touches an NFS server.
+/// Sets up `mounts`, and takes down any others of the agent's making. Nothing here touches an
+/// NFS server.
 pub async fn apply(
-    root: &Root,
-    systemd: Option<&Systemd>,
+    host: &Host,
     automounter: Automounter,
     mounts: &[Mount],
 ) -> Result<Vec<Finding>> {
     // The one that is not in use lets go first.
     match automounter {
         Automounter::Systemd => {
-            daemon::apply(root, systemd, &[]).await?;
-            units::apply(root, systemd, mounts).await
+            daemon::apply(host, &[]).await?;
+            units::apply(host, mounts).await
         }
         Automounter::Autofs => {
-            let findings = units::apply(root, systemd, &[]).await?;
-            daemon::apply(root, systemd, mounts).await.map(|()| findings)
+            let findings = units::apply(host, &[]).await?;
+            daemon::apply(host, mounts).await.map(|()| findings)
         }
     }
 }

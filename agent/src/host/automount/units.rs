@@ -6,53 +6,45 @@ use anyhow::Result;
 use mill_core::cluster::mount::Mount;
 use mill_core::diagnostic::Finding;
 
-use crate::host::systemd::{GENERATED_HEADER, Job, Systemd, UNIT_FOLDER, unit_name};
-use crate::host::{Change, Root};
+use crate::host::systemd::{GENERATED_HEADER, Job, UNIT_FOLDER, unit_name};
+use crate::host::{Change, Host};
 
-pub async fn apply(
-    root: &Root,
-    systemd: Option<&Systemd>,
-    mounts: &[Mount],
-) -> Result<Vec<Finding>> {
+pub async fn apply(host: &Host, mounts: &[Mount]) -> Result<Vec<Finding>> {
     let names: Vec<_> = mounts.iter().map(|mount| unit_name(&mount.mountpoint)).collect();
     let (mut findings, mut must_reload) = (Vec::new(), false);
 
-    for name in own_units(root).into_iter().filter(|name| !names.contains(name)) {
-        if let Some(systemd) = systemd {
-            // Stopping the automount first would detach a mount that jobs are using.
-            if let Some(busy) = unmount(systemd, &name).await {
-                findings.push(busy);
-                continue;
-            }
-            systemd.run(Job::Stop, &format!("{name}.automount")).await?;
+    for name in own_units(host).into_iter().filter(|name| !names.contains(name)) {
+        // Stopping the automount first would detach a mount that jobs are using.
+        if let Some(busy) = unmount(host, &name).await {
+            findings.push(busy);
+            continue;
         }
-        root.remove(&format!("{UNIT_FOLDER}/{name}.mount"))?;
-        root.remove(&format!("{UNIT_FOLDER}/{name}.automount"))?;
+        host.run_job(Job::Stop, &format!("{name}.automount")).await?;
+        host.remove(&format!("{UNIT_FOLDER}/{name}.mount"))?;
+        host.remove(&format!("{UNIT_FOLDER}/{name}.automount"))?;
         must_reload = true;
     }
 
     for (mount, name) in mounts.iter().zip(&names) {
-        let change = root.write(&format!("{UNIT_FOLDER}/{name}.mount"), &mount_unit(mount))?;
-        root.write(&format!("{UNIT_FOLDER}/{name}.automount"), &automount_unit(mount))?;
-        if let Some(systemd) = systemd.filter(|_| change == Change::Replaced) {
-            findings.extend(unmount(systemd, name).await);
+        let change = host.write(&format!("{UNIT_FOLDER}/{name}.mount"), &mount_unit(mount))?;
+        host.write(&format!("{UNIT_FOLDER}/{name}.automount"), &automount_unit(mount))?;
+        if change == Change::Replaced {
+            findings.extend(unmount(host, name).await);
             must_reload = true;
         }
     }
 
-    if let Some(systemd) = systemd {
-        if must_reload {
-            systemd.reload_units().await?;
-        }
-        for name in &names {
-            systemd.run(Job::Start, &format!("{name}.automount")).await?;
-        }
+    if must_reload {
+        host.reload_units().await?;
+    }
+    for name in &names {
+        host.run_job(Job::Start, &format!("{name}.automount")).await?;
     }
     Ok(findings)
 }
 
-async fn unmount(systemd: &Systemd, name: &str) -> Option<Finding> {
-    let error = systemd.run(Job::Stop, &format!("{name}.mount")).await.err()?;
+async fn unmount(host: &Host, name: &str) -> Option<Finding> {
+    let error = host.run_job(Job::Stop, &format!("{name}.mount")).await.err()?;
     Some(Finding::warning(
         "mount-busy",
         format!("the old mount stays while it is in use: {error:#}"),
@@ -60,8 +52,8 @@ async fn unmount(systemd: &Systemd, name: &str) -> Option<Finding> {
 }
 
 /// The names, without suffix, of the automounts that an earlier run wrote.
-fn own_units(root: &Root) -> Vec<String> {
-    let entries = fs::read_dir(root.path(UNIT_FOLDER)).into_iter().flatten().flatten();
+fn own_units(host: &Host) -> Vec<String> {
+    let entries = fs::read_dir(host.path(UNIT_FOLDER)).into_iter().flatten().flatten();
     let own = entries.filter_map(|entry| {
         let name = entry.file_name().to_str()?.strip_suffix(".automount")?.to_owned();
         fs::read_to_string(entry.path()).ok()?.starts_with(GENERATED_HEADER).then_some(name)

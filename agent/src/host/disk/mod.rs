@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::systemd::{GENERATED_HEADER, Job, Systemd, UNIT_FOLDER, unit_name};
-use super::{Change, Root};
+use super::systemd::{GENERATED_HEADER, Job, UNIT_FOLDER, unit_name};
+use super::{Change, Host};
 
 const LINKS: &str = "/dev/disk/by-id";
 
@@ -63,22 +63,21 @@ pub struct LocalMount<'a> {
 }
 
 impl LocalMount<'_> {
-    pub fn unit(&self) -> String {
+    fn unit(&self) -> String {
         format!("{}.mount", unit_name(self.mountpoint))
     }
 
-    /// Mounts through a unit, so that systemd orders the shutdown. Without `systemd` it only writes.
-    pub async fn start(&self, root: &Root, systemd: Option<&Systemd>) -> Result<()> {
+    /// Mounts through a unit, so that systemd orders the shutdown.
+    pub async fn start(&self, host: &Host) -> Result<()> {
         let Self { what, mountpoint, kind, options } = self;
         let text = format!(
             "{GENERATED_HEADER}[Mount]\nWhat={}\nWhere={mountpoint}\nType={kind}\nOptions={options}\n",
             what.display()
         );
-        let change = root.write(&format!("{UNIT_FOLDER}/{}", self.unit()), &text)?;
-        let Some(systemd) = systemd else { return Ok(()) };
+        let change = host.write(&format!("{UNIT_FOLDER}/{}", self.unit()), &text)?;
         if change == Change::Replaced {
-            systemd.reload_units().await?;
+            host.reload_units().await?;
         }
-        systemd.run(Job::Start, &self.unit()).await
+        host.run_job(Job::Start, &self.unit()).await
     }
 }

@@ -15,13 +15,14 @@ use self::plan::{Action, Facts, RecoverState, plan};
 use super::outcome::brief;
 use super::suspend::delete_each;
 use super::{config, leftovers};
-use crate::host::{Root, lock};
+use crate::host::state_file::StateFile;
+use crate::host::{Host, lock, paths};
 use crate::power::cluster::{Cluster, TIMEOUT};
 use crate::slurmctl::node_state::NodeState;
 use crate::slurmctl::nodes::{self, Nodes};
 use crate::slurmctl::{reservation, scontrol};
 
-const MEMORY_FILE: &str = "/var/lib/mill-agent/recover.json";
+const MEMORY_FILE: StateFile = StateFile::new(paths::RECOVER_STATE, 1, None);
 
 #[derive(Serialize)]
 pub struct RecoverReport {
@@ -38,8 +39,8 @@ struct Step {
 }
 
 pub async fn recover(dry_run: bool) -> Result<RecoverReport> {
-    let root = Root::system();
-    let lock = (!dry_run).then(|| lock::open(&root, "recover")).transpose();
+    let host = Host::system();
+    let lock = (!dry_run).then(|| lock::open(&host, "recover")).transpose();
     let lock = lock.context("without --dry-run this needs root")?;
     if let Some(lock) = &lock {
         lock::take(lock, "recovering nodes", TIMEOUT).await?;
@@ -54,11 +55,11 @@ pub async fn recover(dry_run: bool) -> Result<RecoverReport> {
     let facts = gather(&cluster, before).await?;
 
     // A damaged memory only means that deleting takes one more pass.
-    let saved = root.read(MEMORY_FILE)?.and_then(|text| serde_json::from_str(&text).ok());
+    let saved = MEMORY_FILE.load(&host).ok().flatten();
     let mut memory: RecoverState = saved.unwrap_or_default();
     let plan = plan(&facts, &mut memory);
     if !dry_run {
-        root.write(MEMORY_FILE, &serde_json::to_string(&memory)?)?;
+        MEMORY_FILE.save(&host, &memory)?;
     }
     for (action, nodes) in plan {
         let outcome =

@@ -9,9 +9,10 @@ use mill_gce::Deadline;
 use mill_gce::compute::Compute;
 
 use super::ConfigVersions;
-use super::daemon::{PENDING, update_slurmd};
+use super::daemon::update_slurmd;
 use crate::config::install::Installer;
 use crate::config::{refresh, slurm_config};
+use crate::host::paths::CONFIG_PENDING;
 use crate::watch::{CLOUD_TIMEOUT, VmSettings, Watch};
 
 /// Says whether there is nothing more to wait for.
@@ -20,7 +21,7 @@ pub async fn follow(
     view: &VmSettings,
     versions: &ConfigVersions,
 ) -> Result<bool> {
-    let root = watch.root;
+    let host = watch.host;
     let controllers = controllers_edition(watch, view).await;
     let unknown = controllers.as_ref().err().filter(|_| versions.pending().is_some()).map(|error| {
         let message = format!(
@@ -38,18 +39,18 @@ pub async fn follow(
         edition.zip(controllers.as_ref()).is_some_and(|(one, other)| one.is(other))
     };
     if is_on(versions.pending()) {
-        root.write(PENDING, "")?;
-        let installer = Installer::take(root)?.only(controllers.clone());
+        host.write(CONFIG_PENDING, "")?;
+        let installer = Installer::take(host)?.only(controllers.clone());
         let installed =
-            refresh::refresh(installer, watch.cloud, root, Deadline::after(CLOUD_TIMEOUT)).await;
-        let installed = installed.or_else(|error| root.remove(PENDING).and(Err(error)))?;
+            refresh::refresh(installer, watch.cloud, host, Deadline::after(CLOUD_TIMEOUT)).await;
+        let installed = installed.or_else(|error| host.remove(CONFIG_PENDING).and(Err(error)))?;
         tracing::info!(revision = installed.revision, "{installed}");
     }
-    if root.path(PENDING).exists() {
-        if view.role == Role::Compute && root.is_live() {
-            update_slurmd(root).await?;
+    if host.path(CONFIG_PENDING).exists() {
+        if view.role == Role::Compute {
+            update_slurmd(host).await?;
         }
-        root.remove(PENDING)?;
+        host.remove(CONFIG_PENDING)?;
     }
     // The controller can move only to what is published, so once it is there, it stays.
     let is_waiting = versions.published.is_some() && !is_on(versions.published.as_ref());
@@ -61,7 +62,7 @@ async fn controllers_edition(
     watch: &Watch<'_>,
     view: &VmSettings,
 ) -> Result<Option<ConfigVersion>, mill_gce::Error> {
-    let config = slurm_config::installed(watch.root);
+    let config = slurm_config::installed(watch.host);
     let named = config
         .as_ref()
         .and_then(|config| config.values("SlurmctldHost").next()?.split(['(', '.']).next());

@@ -50,12 +50,12 @@ pub async fn run(watch: &Watch<'_>, mut views: Views) {
     let mut last: Option<(ConfigVersions, Instant, Option<Instant>)> = None;
     loop {
         let view = latest(&mut views).await;
-        let report = report_file::load(watch.root).ok().flatten();
+        let report = report_file::load(watch.host).ok().flatten();
         // The boot installs the config itself, and a machine that is stopping needs none.
         let is_running =
             report.as_ref().is_none_or(|r| matches!(r.phase, Phase::Ready | Phase::Failed));
         if view.role != Role::Filer && is_running {
-            let installed = install::installed_revision(watch.root).map(|revision| {
+            let installed = install::installed_revision(watch.host).map(|revision| {
                 let digest = report
                     .filter(|r| r.revision.as_ref() == Some(&revision))
                     .and_then(|r| r.digest);

@@ -7,28 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::Host;
 use super::accounts::Owner;
 
-/// The running system, or a folder that stands in for it under `--root`.
-#[derive(Clone, Debug)]
-pub struct Root(Option<PathBuf>);
-
-impl Root {
-    pub fn new(folder: Option<PathBuf>) -> Self {
-        Self(folder)
-    }
-
-    pub fn system() -> Self {
-        Self(None)
-    }
-
-    /// Whether the running system may be asked and changed.
-    pub fn is_live(&self) -> bool {
-        self.0.is_none()
-    }
-
+impl Host {
     pub fn path(&self, absolute: &str) -> PathBuf {
-        self.0.as_deref().unwrap_or(Path::new("/")).join(absolute.trim_start_matches('/'))
+        self.root.as_deref().unwrap_or(Path::new("/")).join(absolute.trim_start_matches('/'))
     }
 
     pub fn create_folder(&self, absolute: &str) -> Result<PathBuf> {
@@ -62,7 +46,7 @@ impl Root {
         self.replace(absolute, bytes, 0o600, owner)
     }
 
-    /// Says whether the file existed.
+    /// Gives `false` if there was no such file.
     pub fn remove(&self, absolute: &str) -> Result<bool> {
         let path = self.path(absolute);
         match fs::remove_file(&path) {

@@ -1,0 +1,23 @@
+//! Where the agent keeps its state, and where Slurm's config lives.
+
+pub const SLURM_DIR: &str = mill_core::slurm::CONFIG_DIR;
+pub const SLURM_CONF: &str = "/etc/slurm/slurm.conf";
+/// The config that the last install replaced.
+pub const SLURM_BACKUP: &str = "/etc/slurm.bak";
+/// The config that an install is writing.
+pub const SLURM_STAGING: &str = "/etc/.slurm.new";
+
+/// Holds what lasts until the next boot, and the locks.
+pub const RUN_DIR: &str = "/run/mill-agent";
+pub const REPORT: &str = "/run/mill-agent/status.json";
+pub const WATCH_STATE: &str = "/run/mill-agent/watch.json";
+/// Exists from before `watch` installs a config until the daemon has it, in case `watch` dies.
+pub const CONFIG_PENDING: &str = "/run/mill-agent/config-pending";
+/// Exists once the controller has been told that this VM is going.
+pub const HANDED_BACK_MARKER: &str = "/run/mill-agent/handed-back";
+
+pub const REFUSED_CONFIG: &str = "/var/lib/mill-agent/refused-config.json";
+pub const RUNTIME_CONFIG: &str = "/var/lib/mill-agent/runtime-config.json";
+pub const RECOVER_STATE: &str = "/var/lib/mill-agent/recover.json";
+/// The filer's copy of the bundle. It is not in `/run`, from where programs may not be run.
+pub const FILER_HOOKS: &str = "/var/lib/mill-agent/hooks";
