@@ -135,7 +135,7 @@ fn keys_are_checked_by_version() {
     assert_eq!(newer.check_as("24.11", "n1").slurm(), "accepts");
     newer.check_as("22.05", "n1").has("unknown-key", "slurm.conf:4", "came after Slurm 22.05");
 
-    let report = Cluster::n1("Topology=a").check_as("25.05", "n1");
+    let report = Cluster::n1("Rack=a").check_as("25.05", "n1");
     assert_eq!(report.slurm(), "accepts");
     assert_eq!(report.findings(), ["warning unknown-key", "note untested-version"]);
 }

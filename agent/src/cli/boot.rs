@@ -20,7 +20,7 @@ pub struct Args {
     /// Judge the output of `probe --json` or `slurmd -C` in place of this machine
     #[arg(long, value_name = "FILE")]
     hardware: Option<PathBuf>,
-    /// Judge by this Slurm's rules [default: the installed one, else the newest]
+    /// Judge by this Slurm's rules [default: the installed one, else the image's]
     #[arg(long, value_name = "X.Y")]
     slurm_version: Option<Version>,
 }

@@ -24,7 +24,7 @@ pub struct Args {
     /// The output of `probe --json` or of `slurmd -C` [default: probe this machine]
     #[arg(long, value_name = "FILE")]
     hardware: Option<PathBuf>,
-    /// Whose rules to apply [default: the installed Slurm's, else the newest]
+    /// Whose rules to apply [default: the installed Slurm's, else the image's]
     #[arg(long, value_name = "X.Y")]
     slurm_version: Option<Version>,
 }

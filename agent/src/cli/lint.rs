@@ -25,7 +25,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// The Slurm that the config is for [default: the installed one, else the newest]
+    /// The Slurm that the config is for [default: the installed one, else the image's]
     #[arg(long, value_name = "X.Y")]
     slurm_version: Option<Version>,
 }

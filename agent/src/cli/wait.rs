@@ -74,7 +74,7 @@ fn names(arguments: &[String]) -> Result<Vec<String>> {
                 one_line(argument, 80)
             ))
         };
-        let list = Hostlist::parse(argument, Version::NEWEST)
+        let list = Hostlist::parse(argument, Version::DEFAULT)
             .ok()
             .filter(|list| !list.is_empty())
             .ok_or_else(bad)?;

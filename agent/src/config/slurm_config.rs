@@ -1,10 +1,11 @@
 //! Reads a Slurm config from disk.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use mill_core::slurm::{Config, Version};
+use mill_core::slurm::{Config, FileKind, Folder, Version};
 use mill_core::text::input;
 
 use crate::host::Host;
@@ -14,14 +15,14 @@ use crate::slurmctl::slurm_install;
 /// Several times the config of the largest cluster.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// The version asked for, else the installed one, else the newest that has rules.
+/// The version asked for, else the installed one, else the image's.
 pub fn target_version(asked: Option<Version>) -> Version {
     asked.unwrap_or_else(|| version_on(&Host::system()))
 }
 
-/// The version installed on `host`, else the newest that has rules.
+/// The version installed on `host`, else the image's.
 pub fn version_on(host: &Host) -> Version {
-    slurm_install::version(host).unwrap_or(Version::NEWEST)
+    slurm_install::version(host).unwrap_or(Version::DEFAULT)
 }
 
 /// Reads `slurm_conf` and the files that go with it. A config that Slurm would refuse still
@@ -37,13 +38,29 @@ pub fn installed(host: &Host) -> Option<Config> {
     load(&host.path(SLURM_CONF), version_on(host)).ok()
 }
 
-pub fn files_in(dir: &Path) -> impl Fn(&Path) -> io::Result<String> {
-    |path| {
+pub fn files_in(dir: &Path) -> impl Folder {
+    OnDisk(dir)
+}
+
+struct OnDisk<'a>(&'a Path);
+
+impl Folder for OnDisk<'_> {
+    fn read(&self, path: &Path) -> io::Result<String> {
         // To Slurm a device or a folder is an empty file. Opening a pipe could block.
-        let path = dir.join(path);
+        let path = self.0.join(path);
         match fs::metadata(&path)?.is_file() {
             true => input::read_text_keeping_bom(&path, MAX_FILE_BYTES),
             false => Ok(String::new()),
         }
+    }
+
+    fn kind(&self, path: &Path) -> io::Result<FileKind> {
+        let about = fs::metadata(self.0.join(path))?;
+        Ok(if about.is_dir() { FileKind::Folder } else { FileKind::of_file(about.mode()) })
+    }
+
+    fn list(&self, folder: &Path) -> Vec<String> {
+        let entries = fs::read_dir(self.0.join(".").join(folder)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
     }
 }

@@ -21,7 +21,7 @@ pub fn reject_if_worse(host: &Host, staged: &Path, installed: &Path) -> Result<(
     // Where no Slurm tells, the installed config may: one that works only on 22.05 is for 22.05.
     let versions = match slurm_install::version(host) {
         Some(version) => vec![version],
-        None => vec![Version::NEWEST, Version::V22_05],
+        None => vec![Version::DEFAULT, Version::V22_05],
     };
     for version in versions {
         let Some((breakage, cause)) = first_error(host, staged, version) else { break };

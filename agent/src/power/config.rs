@@ -19,7 +19,7 @@ fn slurm_conf() -> PathBuf {
 
 /// The longest that Slurm waits for any node to boot.
 pub fn resume_timeout() -> Duration {
-    let config = slurm_config::load(&slurm_conf(), Version::NEWEST);
+    let config = slurm_config::load(&slurm_conf(), Version::DEFAULT);
     config.map_or(DEFAULT_RESUME_TIMEOUT, |config| config.longest_resume_timeout())
 }
 

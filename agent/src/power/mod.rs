@@ -34,7 +34,7 @@ fn expand(hostlist: &str) -> Result<BTreeSet<String>> {
         Failure::Usage(format!("`{}` is no list of nodes: {why}", one_line(hostlist, 80)))
     };
     let list =
-        Hostlist::parse(hostlist, Version::NEWEST).map_err(|error| refuse(error.to_string()))?;
+        Hostlist::parse(hostlist, Version::DEFAULT).map_err(|error| refuse(error.to_string()))?;
     if !(1..=MAX_NODES).contains(&list.len()) {
         return Err(refuse(format!("name from 1 to {MAX_NODES} of them")).into());
     }

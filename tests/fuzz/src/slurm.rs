@@ -44,7 +44,7 @@ pub fn gclass(input: &[u8]) {
          PartitionName=p Nodes=ALL MaxTime=12:00:00\n"
     );
     let others = [("nodeclass/a.gclass", text.as_str())];
-    let config = Config::parse("slurm.conf", main, Version::NEWEST, &reader(&others));
+    let config = Config::parse("slurm.conf", main, Version::DEFAULT, &reader(&others));
     render(&lint::lint(&config, &reader(&others), &[]));
 }
 
@@ -63,7 +63,7 @@ pub fn hostlist(input: &[u8]) {
     }
     // These are compared with each other, without being expanded.
     let main = format!("{HEAD}NodeName=\"{text}\"\nPartitionName=p Nodes=\"{name}\"\n");
-    let config = Config::parse("slurm.conf", main, Version::NEWEST, &reader(&[]));
+    let config = Config::parse("slurm.conf", main, Version::DEFAULT, &reader(&[]));
     render(config.daemon_problems());
 }
 

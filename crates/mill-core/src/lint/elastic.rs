@@ -8,7 +8,7 @@ use crate::cluster::node_class::NodeClass;
 use crate::cluster::node_class::file::{ClassFile, class_of};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Finding;
-use crate::slurm::{Config, Files, Version};
+use crate::slurm::{Config, Files};
 
 pub fn check(config: &Config, files: Files) -> Vec<Diagnostic> {
     [classes(config, files), power_saving(config)].concat()
@@ -24,7 +24,7 @@ fn classes(config: &Config, files: Files) -> Vec<Diagnostic> {
     }
     let mut diagnostics = Vec::new();
     for (path, line) in used.into_iter().filter(|(_, line)| line.is_cloud() && is_elastic(config)) {
-        match files(Path::new(&path)).map(|text| ClassFile::parse(&path, &text)) {
+        match files.read(Path::new(&path)).map(|text| ClassFile::parse(&path, &text)) {
             // After another mistake, the flag may only seem to be missing.
             Ok(class)
                 if class.flag("machine-type").is_none()
@@ -56,7 +56,7 @@ fn power_saving(config: &Config) -> Vec<Diagnostic> {
         return diagnostics;
     };
     // From 23.11, slurmctld always takes a cloud node's address from its registration.
-    let learns_addresses = config.version() >= Version::V23_11
+    let learns_addresses = config.version().learns_cloud_addresses()
         || config.option("SlurmctldParameters", "cloud_reg_addrs").is_some()
         || config.option("CommunicationParameters", "NoAddrCache").is_some();
     if !learns_addresses {
@@ -67,7 +67,9 @@ fn power_saving(config: &Config) -> Vec<Diagnostic> {
     if !is_elastic(config) {
         return diagnostics;
     }
-    if config.version() < Version::V23_02 && config.option("PrivateData", "cloud").is_none() {
+    if config.version().hides_powered_down_nodes()
+        && config.option("PrivateData", "cloud").is_none()
+    {
         let message = "this Slurm hides nodes that are powered down, so neither `sinfo -R` nor \
                        `power recover` would see them; add cloud to PrivateData";
         diagnostics.push(program.warning("cloud-nodes-hidden", message));

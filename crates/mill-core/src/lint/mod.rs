@@ -59,7 +59,7 @@ fn load(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<(ClassFile, NodeClass)> {
     let path = ClassFile::path(class);
-    match files(Path::new(&path)) {
+    match files.read(Path::new(&path)) {
         Ok(text) => {
             let class = ClassFile::parse(&path, &text);
             let (spec, errors) = NodeClass::read(&class);

@@ -5,6 +5,7 @@
 
 pub(crate) mod check;
 pub(crate) mod config;
+mod folder;
 pub mod hardware_line;
 pub mod hostlist;
 #[cfg(test)]
@@ -18,8 +19,8 @@ pub(crate) use check::{advice, assessment, rules};
 pub use config::resume_timeout::DEFAULT_RESUME_TIMEOUT;
 pub use config::{Config, change};
 pub(crate) use config::{node, shape};
+pub use folder::{FileKind, Files, Folder};
 pub use release::Version;
-pub use syntax::Files;
 
 /// Where Debian's Slurm keeps its config.
 pub const CONFIG_DIR: &str = "/etc/slurm";

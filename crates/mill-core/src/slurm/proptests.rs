@@ -14,7 +14,9 @@ use crate::slurm::{Config, Version};
 
 fn config(text: &str) -> Config {
     let text = format!("ClusterName=c\nSlurmctldHost=h\n{text}");
-    Config::parse("slurm.conf", text, Version::NEWEST, &|_| Err(io::ErrorKind::NotFound.into()))
+    Config::parse("slurm.conf", text, Version::DEFAULT, &|_: &std::path::Path| {
+        Err(io::ErrorKind::NotFound.into())
+    })
 }
 
 /// A host list's text and its names, worked out the slow way. Few letters make for collisions.
@@ -44,7 +46,7 @@ fn hostlist() -> impl Strategy<Value = (String, Vec<String>)> {
 }
 
 fn parse(text: &str) -> Hostlist {
-    Hostlist::parse(text, Version::NEWEST).unwrap()
+    Hostlist::parse(text, Version::DEFAULT).unwrap()
 }
 
 proptest! {

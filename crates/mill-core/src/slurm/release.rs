@@ -1,4 +1,7 @@
-//! A release series of Slurm. Patch levels don't change the rules that matter here.
+//! Slurm's release series, and how their behaviour differs. Patch levels don't change the rules.
+//!
+//! Keys, words and plugins carry a [`Span`] in their own tables. Every other difference is a
+//! predicate here, so no other file compares versions.
 
 use std::fmt;
 use std::str::FromStr;
@@ -15,15 +18,104 @@ pub struct BadVersion;
 
 impl Version {
     pub const V22_05: Self = Self { year: 22, month: 5 };
-    pub const V23_02: Self = Self { year: 23, month: 2 };
-    pub const V23_11: Self = Self { year: 23, month: 11 };
     pub const V24_11: Self = Self { year: 24, month: 11 };
-    pub const NEWEST: Self = Self::V24_11;
+    pub const V26_05: Self = Self { year: 26, month: 5 };
+    /// The image's release, whose rules apply when nothing names another.
+    pub const DEFAULT: Self = Self::V24_11;
+    /// The releases whose daemons the rules are tested against.
+    pub const KNOWN: [Self; 3] = [Self::V22_05, Self::V24_11, Self::V26_05];
 
-    /// Whether the rules were compared with this version's daemons.
     pub fn is_known(self) -> bool {
-        self == Self::V22_05 || self == Self::V24_11
+        Self::KNOWN.contains(&self)
     }
+}
+
+/// The releases that have a key, a word, a plugin or a behaviour.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    since: Version,
+    /// The first release without it.
+    until: Version,
+}
+
+pub(crate) const ALWAYS: Span = since(0, 0);
+
+pub(crate) const fn since(year: u8, month: u8) -> Span {
+    Span { since: Version { year, month }, until: Version { year: u8::MAX, month: u8::MAX } }
+}
+
+pub(crate) const fn until(year: u8, month: u8) -> Span {
+    ALWAYS.until(year, month)
+}
+
+impl Span {
+    pub const fn until(self, year: u8, month: u8) -> Self {
+        Self { until: Version { year, month }, ..self }
+    }
+
+    pub fn contains(self, version: Version) -> bool {
+        (self.since..self.until).contains(&version)
+    }
+
+    pub fn ended_by(self, version: Version) -> bool {
+        self.until <= version
+    }
+}
+
+/// Groups of words that spaces separate, each with the releases that have it.
+pub(crate) type Words = &'static [(Span, &'static str)];
+
+pub(crate) fn words_in(words: Words, version: Version) -> impl Iterator<Item = &'static str> {
+    let groups = words.iter().filter(move |(span, _)| span.contains(version));
+    groups.flat_map(|(_, group)| group.split_whitespace())
+}
+
+macro_rules! behaviours {
+    ($($(#[$doc:meta])* $name:ident: $span:expr,)*) => {
+        impl Version {
+            $($(#[$doc])* pub(crate) fn $name(self) -> bool {
+                $span.contains(self)
+            })*
+        }
+    };
+}
+
+behaviours! {
+    // Syntax.
+    /// As in `n[1-2]-ib`.
+    allows_text_after_bracket: since(23, 11),
+    /// Earlier releases make up a name.
+    refuses_unclosed_bracket: since(23, 11),
+    /// Later releases take a relative Include from slurm.conf's folder.
+    includes_relative_to_includer: until(23, 2),
+
+    // Starting the daemons.
+    defaults_to_cons_tres: since(23, 11),
+    limits_node_count: since(23, 2),
+    allows_node_set_named_as_node: until(23, 2),
+    /// `CPUs` may count the sockets of a node with several cores on each.
+    allows_cpus_as_sockets: since(23, 2),
+    allows_autodetect_on_cloud_nodes: since(23, 2),
+    wants_long_unkillable_timeout: since(24, 11),
+    /// A reconfigure starts fresh processes, so most keys and the nodes may change.
+    reconfigures_by_restarting: since(23, 11),
+
+    // GRES.
+    /// Earlier releases compare only the `_env` flags of one name's lines.
+    compares_all_gres_flags: since(23, 2),
+    /// Earlier releases look for a repeated device only under the gpu and nic plugins.
+    checks_files_of_any_gres: since(23, 2),
+    /// Whether the controller checks a registration's `Cores` and `Type`, and a cloud node's too.
+    validates_gres_layout: since(23, 2),
+
+    // Nodes.
+    /// A refused registration replaces the `Reason` of a node that is out of service.
+    replaces_reason_of_held_node: since(23, 2),
+    keeps_reason_of_cloud_node: since(23, 2),
+    /// Without `cloud_reg_addrs`.
+    learns_cloud_addresses: since(23, 11),
+    /// Unless `PrivateData=cloud` is set.
+    hides_powered_down_nodes: until(23, 2),
 }
 
 impl FromStr for Version {
@@ -51,7 +143,7 @@ mod tests {
     #[test]
     fn the_patch_level_is_dropped() {
         assert_eq!("22.05.8-4+deb12u3".parse::<Version>().unwrap().to_string(), "22.05");
-        assert_eq!("24.11".parse::<Version>().unwrap(), Version::NEWEST);
+        assert_eq!("24.11".parse::<Version>().unwrap(), Version::DEFAULT);
         for bad in ["", "24", "24.13", "latest", "24.x"] {
             assert!(bad.parse::<Version>().is_err(), "{bad}");
         }

@@ -43,7 +43,7 @@ pub fn assess(config: &Config, host_name: &str, machine: &Machine) -> Assessment
     }
     if !config.version().is_known() {
         let message = format!(
-            "the rules are those of Slurm 22.05 and 24.11; {} may differ",
+            "the rules are those of Slurm 22.05, 24.11 and 26.05; {} may differ",
             config.version()
         );
         diagnostics.push(Finding::note("untested-version", message).into());

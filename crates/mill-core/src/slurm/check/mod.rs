@@ -18,7 +18,7 @@ impl Config {
         let mut config = Self::read(name, text, version, files);
         if let Some(entry) = config.entry("TopologyPlugin").filter(|_| version.is_known())
             && ["tree", "block"].iter().any(|plugin| entry.value().ends_with(plugin))
-            && files(Path::new("topology.conf")).is_err()
+            && files.read(Path::new("topology.conf")).is_err()
         {
             let message = "this plugin needs a topology.conf beside slurm.conf";
             config.daemon_problems.push(entry.error("file-missing", message));

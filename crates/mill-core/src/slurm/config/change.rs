@@ -1,6 +1,6 @@
 //! Whether running daemons can take a new config, or must be restarted for it.
 
-use crate::slurm::{Config, Version};
+use crate::slurm::Config;
 
 /// No version can change these while it runs.
 const FIXED: &[&str] = &["AuthType", "AuthAltTypes", "CredType", "SlurmctldPort", "SlurmdPort"];
@@ -28,7 +28,7 @@ const FIXED_BEFORE_23_11: &[&str] = &[
 pub fn needs_restart(old: &Config, new: &Config) -> bool {
     let differs = |keys: &[&str]| keys.iter().any(|key| old.values(key).ne(new.values(key)));
     differs(FIXED)
-        || (new.version() < Version::V23_11
+        || (!new.version().reconfigures_by_restarting()
             && (differs(FIXED_BEFORE_23_11) || nodes(old).ne(nodes(new))))
 }
 
@@ -54,16 +54,16 @@ fn nodes(config: &Config) -> impl Iterator<Item = Option<&str>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::slurm::Version;
 
     #[test]
     fn new_nodes_need_a_restart_only_on_old_slurm() {
-        let config =
-            |more: &str, version| {
-                let text = format!("ClusterName=a\nSlurmctldHost=c\nNodeName=n1\n{more}\n");
-                Config::parse("slurm.conf", text, version, &|_| {
-                    Err(std::io::ErrorKind::NotFound.into())
-                })
-            };
+        let config = |more: &str, version| {
+            let text = format!("ClusterName=a\nSlurmctldHost=c\nNodeName=n1\n{more}\n");
+            Config::parse("slurm.conf", text, version, &|_: &std::path::Path| {
+                Err(std::io::ErrorKind::NotFound.into())
+            })
+        };
         for (more, expected) in [
             ("KillWait=5", [false, false]),
             ("NodeName=n2", [true, false]),

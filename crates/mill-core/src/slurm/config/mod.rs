@@ -16,9 +16,9 @@ use self::gres::GresLine;
 use self::node::{Node, NodeLine};
 use self::partition::Partition;
 use crate::diagnostic::{Diagnostic, Finding};
-use crate::slurm::Version;
 use crate::slurm::syntax::keys::{CGROUP_CONF, GRES_CONF, SLURM_CONF, Table};
-use crate::slurm::syntax::{self, Entry, Files, Parsed, Record, Source};
+use crate::slurm::syntax::{self, Entry, Parsed, Record, Source};
+use crate::slurm::{Files, Version};
 
 #[derive(Debug)]
 pub struct Config {
@@ -106,7 +106,7 @@ impl Config {
 
     /// The records of an optional file beside slurm.conf.
     fn companion(&mut self, name: &str, table: &'static Table, files: Files) -> Vec<Record> {
-        match files(Path::new(name)) {
+        match files.read(Path::new(name)) {
             Ok(text) => {
                 let Parsed { records, problems, .. } =
                     syntax::read(Source { name: name.into(), text }, table, self.version, files);
@@ -150,7 +150,7 @@ impl Config {
 
     pub(crate) fn select_type(&self) -> &str {
         let default =
-            if self.version < Version::V23_11 { "select/linear" } else { "select/cons_tres" };
+            if self.version.defaults_to_cons_tres() { "select/cons_tres" } else { "select/linear" };
         self.value("SelectType").unwrap_or(default)
     }
 

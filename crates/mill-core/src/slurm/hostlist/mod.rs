@@ -121,13 +121,16 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
 
 impl Pattern {
     fn parse(item: &str, version: Version) -> Result<Self, BadHostlist> {
-        let is_old = version < Version::V23_11;
         let (mut brackets, mut rest) = (Vec::new(), item);
         while let Some((prefix, opened)) = rest.split_once('[') {
             let Some((inside, after)) = opened.split_once(']') else {
                 // Older releases make up a name instead of refusing.
                 let made_up = Self { brackets: Vec::new(), tail: format!("{prefix}]") };
-                return if is_old { Ok(made_up) } else { Err(BadHostlist::Unclosed) };
+                return if version.refuses_unclosed_bracket() {
+                    Err(BadHostlist::Unclosed)
+                } else {
+                    Ok(made_up)
+                };
             };
             let ranges = inside.split(',').map(Range::parse).collect::<Result<_, _>>()?;
             brackets.push(Bracket { prefix: prefix.into(), ranges });
@@ -137,7 +140,7 @@ impl Pattern {
             Err(BadHostlist::TooManyBrackets)
         } else if brackets.iter().rev().skip(1).any(|bracket| bracket.len() > MAX_RANGE) {
             Err(BadHostlist::TooLarge)
-        } else if is_old && !brackets.is_empty() && !rest.is_empty() {
+        } else if !version.allows_text_after_bracket() && !brackets.is_empty() && !rest.is_empty() {
             Err(BadHostlist::TextAfterBracket)
         } else {
             Ok(Self { brackets, tail: rest.into() })

@@ -23,12 +23,12 @@ pub fn unknown_key(
 ) -> Finding {
     let in_other_version = keys::find(table, typed);
     let is_gone = LONG_GONE.split(' ').any(|name| name.eq_ignore_ascii_case(typed))
-        || in_other_version.is_some_and(|key| key.is_in(Version::V22_05));
+        || in_other_version.is_some_and(|key| key.releases.ended_by(version));
     let record_with_it = outer.iter().find(|key| match key.kind {
         Kind::Record(inner) => keys::find(inner, typed).is_some(),
         _ => false,
     });
-    let names = table.iter().filter(|key| key.is_in(version)).map(|key| key.name);
+    let names = table.iter().filter(|key| key.releases.contains(version)).map(|key| key.name);
     let (key, nearest) = (quoted(typed), nearest(typed, names).unwrap_or_default());
 
     let message = if is_gone {

@@ -1,18 +1,17 @@
-//! Every key that Slurm 22.05 and 24.11 read, with the kind of value that it takes.
+//! Every key that Slurm reads, with the kind of value that it takes.
 
 use std::sync::LazyLock;
 
 use Kind::{Boolean, Float, Record, Text, Time, U16, U32, U64};
-use Releases::{Both, New, Old};
 
-use crate::slurm::Version;
+use crate::slurm::release::{ALWAYS, Span, since, until};
 
 pub type Table = LazyLock<Vec<Key>>;
 
 pub struct Key {
     pub name: &'static str,
     pub kind: Kind,
-    releases: Releases,
+    pub releases: Span,
 }
 
 #[derive(Clone, Copy)]
@@ -28,30 +27,11 @@ pub enum Kind {
     Record(&'static Table),
 }
 
-#[derive(Clone, Copy)]
-enum Releases {
-    Both,
-    /// Only 22.05.
-    Old,
-    /// Only 24.11.
-    New,
-}
-
-impl Key {
-    pub fn is_in(&self, version: Version) -> bool {
-        match self.releases {
-            Both => true,
-            Old => version < Version::V24_11,
-            New => version > Version::V22_05,
-        }
-    }
-}
-
 pub fn find(table: &'static Table, name: &str) -> Option<&'static Key> {
     table.iter().find(|key| key.name.eq_ignore_ascii_case(name))
 }
 
-fn table(groups: &[(Kind, Releases, &'static str)]) -> Vec<Key> {
+fn table(groups: &[(Kind, Span, &'static str)]) -> Vec<Key> {
     let keys = groups.iter().flat_map(|&(kind, releases, names)| {
         names.split(' ').map(move |name| Key { name, kind, releases })
     });
@@ -66,16 +46,17 @@ pub const LONG_GONE: &str = "CacheGroups CheckpointType ChosLoc DefaultStorageHo
 
 pub static SLURM_CONF: Table = LazyLock::new(|| {
     table(&[
-        (Record(&NODE), Both, "NodeName"),
-        (Record(&PARTITION), Both, "PartitionName"),
-        (Record(&NODE_SET), Both, "NodeSet"),
-        (Record(&DOWN_NODES), Both, "DownNodes"),
-        (Record(&FRONT_END), Both, "FrontendName"),
+        (Record(&NODE), ALWAYS, "NodeName"),
+        (Record(&PARTITION), ALWAYS, "PartitionName"),
+        (Record(&NODE_SET), ALWAYS, "NodeSet"),
+        (Record(&DOWN_NODES), ALWAYS, "DownNodes"),
+        (Record(&FRONT_END), until(25, 5), "FrontendName"),
+        (Record(&POWER_ACTION), since(26, 5), "PowerAction"),
         (
             Text,
-            Both,
+            ALWAYS,
             "AccountingStorageBackupHost AccountingStorageEnforce AccountingStorageExternalHost \
-             AccountingStorageHost AccountingStorageLoc AccountingStorageParameters \
+             AccountingStorageHost  AccountingStorageParameters \
              AccountingStoragePass AccountingStorageTRES AccountingStorageType \
              AccountingStorageUser AccountingStoreFlags AcctGatherEnergyType \
              AcctGatherFilesystemType AcctGatherInfinibandType AcctGatherInterconnectType \
@@ -106,22 +87,34 @@ pub static SLURM_CONF: Table = LazyLock::new(|| {
              SwitchParameters SwitchType TaskEpilog TaskPlugin TaskPluginParam TaskProlog TmpFS \
              TopologyParam TopologyPlugin UnkillableStepProgram X11Parameters",
         ),
+        (Text, since(23, 2), "PreemptParameters SuspendExcStates"),
+        (Text, since(24, 5), "HashPlugin TLSParameters TLSType"),
+        (Text, since(24, 11), "CertmgrParameters CertmgrType DataParserParameters"),
+        (Text, since(25, 5), "CertgenParameters CertgenType"),
         (
             Text,
-            New,
-            "CertmgrParameters CertmgrType DataParserParameters HashPlugin PreemptParameters \
-             SuspendExcStates TLSParameters TLSType",
+            since(25, 11),
+            "CliFilterParameters HttpParserType JobCompPassScript MetricsType NamespaceType \
+             UrlParserType",
         ),
-        (Text, Old, "SchedulerAuth SlurmctldPlugstack"),
+        (
+            Text,
+            since(26, 5),
+            "LicenseParameters MetricsAuthUsers MetricsParameters SlurmctldHttpAuthParameters \
+             SlurmdHttpAuthParameters",
+        ),
+        (Text, until(23, 2), "SlurmctldPlugstack"),
+        (Text, until(24, 5), "SchedulerAuth"),
+        (Text, until(25, 11), "AccountingStorageLoc"),
         (
             Boolean,
-            Both,
+            ALWAYS,
             "AccountingStoreJobComment AllowSpecResourcesUsage DisableRootJobs PriorityFavorSmall \
              TrackWCKey UsePAM",
         ),
         (
             U16,
-            Both,
+            ALWAYS,
             "AccountingStoragePort AcctGatherNodeFreq BatchStartTimeout CompleteWait EioTimeout \
              ExtSensorsFreq FairShareDampeningFactor FastSchedule GetEnvTimeout GroupUpdateForce \
              GroupUpdateTime HealthCheckInterval InactiveLimit JobFileAppend JobRequeue \
@@ -133,15 +126,21 @@ pub static SLURM_CONF: Table = LazyLock::new(|| {
         ),
         (
             U32,
-            Both,
+            ALWAYS,
             "EpilogMsgTime FirstJobId JobCompPort KeepAliveTime MaxArraySize MaxDBDMsgs \
              MaxJobCount MaxJobId MaxNodeCount MaxStepCount MinJobAge PriorityWeightAge \
              PriorityWeightAssoc PriorityWeightFairshare PriorityWeightJobSize \
              PriorityWeightPartition PriorityWeightQOS SlurmdPort",
         ),
-        (U32, New, "MaxBatchRequeue"),
-        (U64, Both, "DefMemPerCPU DefMemPerNode MaxMemPerCPU MaxMemPerNode"),
-        (Time, Both, "PreemptExemptTime PriorityCalcPeriod PriorityDecayHalfLife PriorityMaxAge"),
+        (U16, since(25, 5), "EpilogTimeout PrologTimeout"),
+        (U16, since(26, 5), "HealthCheckTimeout"),
+        (U32, since(23, 2), "MaxBatchRequeue"),
+        (
+            U64,
+            ALWAYS,
+            "DefCpuPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode MaxMemPerCPU MaxMemPerNode",
+        ),
+        (Time, ALWAYS, "PreemptExemptTime PriorityCalcPeriod PriorityDecayHalfLife PriorityMaxAge"),
     ])
 });
 
@@ -149,19 +148,22 @@ static NODE: Table = LazyLock::new(|| {
     table(&[
         (
             U16,
-            Both,
+            ALWAYS,
             "Boards CoreSpecCount CoresPerSocket CPUs Procs Sockets SocketsPerBoard \
              ThreadsPerCore",
         ),
-        (U64, Both, "MemSpecLimit RealMemory"),
+        (U64, ALWAYS, "MemSpecLimit RealMemory"),
         (
             Text,
-            Both,
+            ALWAYS,
             "BcastAddr CpuBind CPUSpecList Feature Features Gres NodeAddr NodeHostname Port \
              Reason State TRESWeights",
         ),
-        (U32, Both, "TmpDisk Weight"),
-        (U16, New, "RestrictedCoresPerGPU"),
+        (U32, ALWAYS, "TmpDisk Weight"),
+        (U16, since(24, 5), "RestrictedCoresPerGPU"),
+        (Text, since(25, 5), "Topology"),
+        (Text, since(25, 11), "GresConf Parameters"),
+        (Text, since(26, 5), "SuspendTime"),
     ])
 });
 
@@ -169,62 +171,77 @@ static PARTITION: Table = LazyLock::new(|| {
     table(&[
         (
             Text,
-            Both,
+            ALWAYS,
             "AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind DenyAccounts DenyQos \
              Nodes OverSubscribe OverTimeLimit PreemptMode QOS SelectTypeParameters Shared State \
              SuspendTime TRESBillingWeights",
         ),
-        (Time, Both, "DefaultTime MaxTime"),
-        (Boolean, Both, "Default DisableRootJobs ExclusiveUser Hidden LLN ReqResv RootOnly"),
-        (Boolean, New, "ExclusiveTopo PowerDownOnIdle"),
-        (U16, Both, "Priority PriorityJobFactor PriorityTier ResumeTimeout SuspendTimeout"),
-        (U32, Both, "GraceTime MaxCPUsPerNode MaxNodes MinNodes"),
-        (U32, New, "MaxCPUsPerSocket"),
-        (U64, Both, "DefMemPerCPU DefMemPerNode MaxMemPerCPU MaxMemPerNode"),
+        (Time, ALWAYS, "DefaultTime MaxTime"),
+        (Boolean, ALWAYS, "Default DisableRootJobs ExclusiveUser Hidden LLN ReqResv RootOnly"),
+        (Boolean, since(23, 2), "PowerDownOnIdle"),
+        (Boolean, since(24, 5), "ExclusiveTopo"),
+        (Text, since(25, 5), "Topology"),
+        (Text, since(26, 5), "Exclusive"),
+        (U16, ALWAYS, "Priority PriorityJobFactor PriorityTier ResumeTimeout SuspendTimeout"),
+        (U32, ALWAYS, "GraceTime MaxCPUsPerNode MaxNodes MinNodes"),
+        (U32, since(23, 2), "MaxCPUsPerSocket"),
+        (
+            U64,
+            ALWAYS,
+            "DefCpuPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode MaxMemPerCPU MaxMemPerNode",
+        ),
     ])
 });
 
-static NODE_SET: Table = LazyLock::new(|| table(&[(Text, Both, "Feature Nodes")]));
+static NODE_SET: Table = LazyLock::new(|| table(&[(Text, ALWAYS, "Feature Nodes")]));
 
-static DOWN_NODES: Table = LazyLock::new(|| table(&[(Text, Both, "Reason State")]));
+static DOWN_NODES: Table = LazyLock::new(|| table(&[(Text, ALWAYS, "Reason State")]));
+
+static POWER_ACTION: Table = LazyLock::new(|| table(&[(Text, ALWAYS, "Location Program")]));
 
 static FRONT_END: Table = LazyLock::new(|| {
     table(&[
-        (Text, Both, "AllowGroups AllowUsers DenyGroups DenyUsers FrontendAddr Reason State"),
-        (U16, Both, "Port"),
+        (Text, ALWAYS, "AllowGroups AllowUsers DenyGroups DenyUsers FrontendAddr Reason State"),
+        (U16, ALWAYS, "Port"),
     ])
 });
 
-pub static GRES_CONF: Table =
-    LazyLock::new(|| table(&[(Record(&GRES), Both, "Name NodeName"), (Text, Both, "AutoDetect")]));
+pub static GRES_CONF: Table = LazyLock::new(|| {
+    table(&[(Record(&GRES), ALWAYS, "Name NodeName"), (Text, ALWAYS, "AutoDetect")])
+});
 
 static GRES: Table = LazyLock::new(|| {
     table(&[(
         Text,
-        Both,
+        ALWAYS,
         "AutoDetect Cores Count CPUs File Files Flags Link Links MultipleFiles Name Type",
     )])
 });
 
 pub static CGROUP_CONF: Table = LazyLock::new(|| {
     table(&[
-        (Text, Both, "AllowedDevicesFile CgroupMountpoint CgroupPlugin CgroupReleaseAgentDir"),
+        (Text, ALWAYS, "AllowedDevicesFile CgroupMountpoint CgroupPlugin"),
+        (Text, until(25, 11), "CgroupReleaseAgentDir"),
+        (Text, since(25, 5), "EnableExtraControllers"),
+        (Text, since(25, 11), "CgroupSlice"),
         (
             Boolean,
-            Both,
+            ALWAYS,
             "CgroupAutomount ConstrainCores ConstrainDevices ConstrainRAMSpace ConstrainSwapSpace \
              IgnoreSystemd IgnoreSystemdOnFailure MemoryLimitEnforcement",
         ),
-        (Boolean, Old, "ConstrainKmemSpace"),
-        (Boolean, New, "EnableControllers SignalChildrenProcesses"),
+        (Boolean, until(23, 11), "ConstrainKmemSpace"),
+        (Boolean, since(23, 2), "EnableControllers"),
+        (Boolean, since(23, 11), "SignalChildrenProcesses"),
+        (Boolean, since(26, 5), "CgroupJobIdPaths"),
         (
             Float,
-            Both,
+            ALWAYS,
             "AllowedRAMSpace AllowedSwapSpace MaxRAMPercent MaxSwapPercent MemoryLimitThreshold",
         ),
-        (Float, Old, "AllowedKmemSpace MaxKmemPercent"),
-        (U64, Both, "MemorySwappiness MinRAMSpace"),
-        (U64, Old, "MinKmemSpace"),
-        (U64, New, "SystemdTimeout"),
+        (Float, until(23, 11), "AllowedKmemSpace MaxKmemPercent"),
+        (U64, ALWAYS, "MemorySwappiness MinRAMSpace"),
+        (U64, until(23, 11), "MinKmemSpace"),
+        (U64, since(24, 5), "SystemdTimeout"),
     ])
 });

@@ -10,5 +10,5 @@ mod record;
 
 pub use line::Source;
 pub use pair::pairs;
-pub use reader::{Files, Parsed, read};
+pub use reader::{Parsed, read};
 pub use record::{Entry, Record};

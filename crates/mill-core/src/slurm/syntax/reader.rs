@@ -1,6 +1,5 @@
 //! Reads a file and its Includes into records, going on after errors to report them all.
 
-use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,10 +9,7 @@ use super::line::{self, Line, Source, is_space};
 use super::pair::{Pair, pair_at};
 use super::record::{Entry, Record};
 use crate::diagnostic::{Diagnostic, Finding};
-use crate::slurm::{CONFIG_DIR, Version};
-
-/// Gives the text of a file, by a path that is absolute or relative to slurm.conf's folder.
-pub type Files<'a> = &'a dyn Fn(&Path) -> io::Result<String>;
+use crate::slurm::{CONFIG_DIR, Files, Version};
 
 /// Files that include each other twice over multiply without ever looping.
 const MAX_INCLUDES: usize = 10_000;
@@ -122,7 +118,8 @@ impl Reader<'_> {
         table: &'static Table,
     ) -> Option<(Entry, Kind)> {
         let typed = &line.text[pair.key.clone()];
-        let Some(key) = keys::find(table, typed).filter(|key| key.is_in(self.version)) else {
+        let Some(key) = keys::find(table, typed).filter(|key| key.releases.contains(self.version))
+        else {
             let finding = complaint::unknown_key(typed, table, self.table, self.version);
             let may_exist = !finding.is_error();
             self.complain(line.mark(pair.key.clone(), finding));
@@ -171,7 +168,9 @@ impl Reader<'_> {
             name = written.replace("%c", &cluster.head.value().to_ascii_lowercase());
         }
         let including = self.open.last().and_then(|file| file.parent());
-        let base = including.filter(|_| self.version < Version::V23_02).unwrap_or(Path::new(""));
+        let base = including
+            .filter(|_| self.version.includes_relative_to_includer())
+            .unwrap_or(Path::new(""));
         let path = base.join(name);
         let path = path.strip_prefix(CONFIG_DIR).unwrap_or(&path);
         Ok(path.components().filter(|part| *part != Component::CurDir).collect())
@@ -190,7 +189,7 @@ impl Reader<'_> {
                 format!("Include loop: {name} is already being read, so Slurm would fail");
             return Err(Finding::error("include-loop", message));
         }
-        let text = (self.files)(path).map_err(|error| {
+        let text = self.files.read(path).map_err(|error| {
             let code = if path.is_absolute() { "include-outside" } else { "include-missing" };
             Finding::error(code, format!("cannot read the included file {name}: {error}"))
         })?;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::diagnostic::Diagnostic;
-use crate::slurm::Version;
+
 use crate::slurm::config::gres::{Declared, GresEntry, Supplies, is_shared};
 use crate::slurm::config::node::Node;
 
@@ -41,9 +41,9 @@ pub fn merge<'a>(
         }
         let mut resource = take(declared, supplies.named(name).cloned().collect());
         let has_plugin = !supplies.named(name).any(|supply| supply.is_count_only);
-        let checks_files = match node.config.version() < Version::V23_02 {
-            true => has_plugin && ["gpu", "nic"].contains(&name),
-            false => !is_shared(name),
+        let checks_files = match node.config.version().checks_files_of_any_gres() {
+            true => !is_shared(name),
+            false => has_plugin && ["gpu", "nic"].contains(&name),
         };
         if checks_files {
             check_distinct_files(&resource)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::merge::Resource;
 use crate::diagnostic::Diagnostic;
-use crate::slurm::Version;
+
 use crate::slurm::config::gres::{GresEntry, cores, is_shared};
 use crate::slurm::config::node::Node;
 use crate::slurm::config::shape::Shape;
@@ -64,13 +64,13 @@ fn about(node: &Node, resource: &Resource, shape: Shape) -> Option<GresRejection
     }
     // The controller read gres.conf for a cloud node as it started, and looks again only if the
     // types don't add up.
-    let is_old = node.config.version() < Version::V23_02;
+    let is_lax = !node.config.version().validates_gres_layout();
     let mut layout = resource.supplied.iter().filter_map(|supply| {
-        let cores = if is_old { None } else { bad_cores(node, supply, shape) };
+        let cores = if is_lax { None } else { bad_cores(node, supply, shape) };
         cores.or_else(|| bad_links(node, supply, declared))
     });
     match node.is_cloud() {
-        true if is_old => None,
+        true if is_lax => None,
         true if resource.declared.types.is_empty() => None,
         _ => layout.next().or_else(|| bad_type(node, resource)),
     }
@@ -140,7 +140,7 @@ fn bad_type(node: &Node, resource: &Resource) -> Option<GresRejection> {
             (found < wanted)
                 .then(|| format!("gres/{name}:{kind} count too low ({found} < {wanted})"))
         })?
-    } else if node.config.version() >= Version::V23_02 {
+    } else if node.config.version().validates_gres_layout() {
         format!("gres/{name} type ({kind}) reported but not configured")
     } else {
         return None;

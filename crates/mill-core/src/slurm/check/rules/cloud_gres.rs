@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use crate::diagnostic::Diagnostic;
+use crate::slurm::Config;
 use crate::slurm::check::gres;
 use crate::slurm::config::gres::Supplies;
 use crate::slurm::config::node::Node;
-use crate::slurm::{Config, Version};
 
 /// Nodes differ only in their line and in the gres.conf lines naming them, so a few stand for all.
 const MAX_SAMPLES: usize = 256;
@@ -35,7 +35,7 @@ pub fn refused(config: &Config) -> Option<Diagnostic> {
                 return Err(diagnostic);
             }
             match supplies.autodetect {
-                Some(entry) if config.version() < Version::V23_02 => {
+                Some(entry) if !config.version().allows_autodetect_on_cloud_nodes() => {
                     let message = "slurmctld 22.05 exits if AutoDetect applies to a cloud node; \
                                    list the devices with File";
                     Err(entry.error("gres-conflict", message))

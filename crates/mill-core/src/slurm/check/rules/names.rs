@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use super::error_if_tested_version;
 use crate::diagnostic::{Diagnostic, Finding, Severity};
+use crate::slurm::Config;
 use crate::slurm::config::node::hostlist;
 use crate::slurm::config::partition::is_all;
 use crate::slurm::hostlist::Hostlist;
 use crate::slurm::hostlist::name_set::{NameSet, TooMany};
 use crate::slurm::syntax::{Entry, Record};
-use crate::slurm::{Config, Version};
 
 /// The size of the controller's table of nodes.
 const MAX_NODES: u64 = 65_536;
@@ -27,7 +27,7 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
 
 fn too_many_nodes(config: &Config) -> Option<Diagnostic> {
     let (version, mut total) = (config.version(), 0u64);
-    let line = config.node_lines.iter().filter(|_| version > Version::V22_05).find(|line| {
+    let line = config.node_lines.iter().filter(|_| version.limits_node_count()).find(|line| {
         total = total.saturating_add(line.names().len());
         // Slurm's own test is off by one.
         total > MAX_NODES + 1
@@ -61,8 +61,8 @@ fn compare(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Result<(), Too
             (owners.get(repeat.first), owners.get(repeat.second))
         {
             let message = format!("{} is already declared at {}", repeat.name, first.place());
-            let is_tolerated =
-                second.key == "NodeSet" && (first.key == "NodeSet" || version < Version::V23_02);
+            let is_tolerated = second.key == "NodeSet"
+                && (first.key == "NodeSet" || version.allows_node_set_named_as_node());
             let severity = if is_tolerated { Severity::Warning } else { Severity::Error };
             diagnostics.push(second.mark(Finding::new(severity, "duplicate-node", message)));
         }

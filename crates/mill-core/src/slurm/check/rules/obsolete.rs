@@ -3,39 +3,40 @@
 use std::collections::HashMap;
 
 use crate::diagnostic::{Diagnostic, Finding, Severity};
+use crate::slurm::release::{ALWAYS, Span, since};
 use crate::slurm::syntax::{Entry, number};
 use crate::slurm::{Config, Version};
 
 use Severity::{Note, Warning};
 
-/// From this version on, this key, or this text in its value, is obsolete. A warning is what
+/// In these releases this key, or this text in its value, is obsolete. A warning is what
 /// Slurm logs an error about, and a note is what it drops in silence.
-const OBSOLETE: &[(Version, &str, &str, Severity, &str)] = &[
-    (Version::V22_05, "FastSchedule", "1", Warning, "remove the line"),
-    (Version::V22_05, "KeepAliveTime", "", Warning, "use CommunicationParameters=keepalivetime="),
-    (Version::V22_05, "SbcastParameters", "", Warning, "use BcastParameters"),
-    (Version::V22_05, "SchedulerAuth", "", Warning, "remove it"),
-    (Version::V22_05, "MpiDefault", "openmpi", Warning, "use none"),
-    (Version::V23_02, "PrivateData", "cloud", Note, "cloud nodes are always shown"),
-    (Version::V23_02, "LaunchType", "", Note, "remove it"),
-    (Version::V23_11, "CgroupAutomount", "", Warning, "remove it"),
-    (Version::V23_11, "CommunicationParameters", "NoAddrCache", Warning, "remove it"),
-    (Version::V23_11, "SlurmctldParameters", "cloud_reg_addrs", Warning, "remove it"),
-    (Version::V23_11, "JobCredentialPrivateKey", "", Warning, "remove it"),
-    (Version::V23_11, "JobCredentialPublicCertificate", "", Warning, "remove it"),
+const OBSOLETE: &[(Span, &str, &str, Severity, &str)] = &[
+    (ALWAYS, "FastSchedule", "1", Warning, "remove the line"),
+    (ALWAYS, "KeepAliveTime", "", Warning, "use CommunicationParameters=keepalivetime="),
+    (ALWAYS, "SbcastParameters", "", Warning, "use BcastParameters"),
+    (ALWAYS, "SchedulerAuth", "", Warning, "remove it"),
+    (ALWAYS, "MpiDefault", "openmpi", Warning, "use none"),
+    (since(23, 2), "PrivateData", "cloud", Note, "cloud nodes are always shown"),
+    (since(23, 2), "LaunchType", "", Note, "remove it"),
+    (since(23, 11), "CgroupAutomount", "", Warning, "remove it"),
+    (since(23, 11), "CommunicationParameters", "NoAddrCache", Warning, "remove it"),
+    (since(23, 11), "SlurmctldParameters", "cloud_reg_addrs", Warning, "remove it"),
+    (since(23, 11), "JobCredentialPrivateKey", "", Warning, "remove it"),
+    (since(23, 11), "JobCredentialPublicCertificate", "", Warning, "remove it"),
     (
-        Version::V23_11,
+        since(23, 11),
         "RoutePlugin",
         "",
         Note,
         "remove it; route/topology is now TopologyParam=RouteTree",
     ),
-    (Version::V23_11, "TopologyPlugin", "topology/none", Note, "it is now called topology/default"),
-    (Version::V24_11, "CoreSpecPlugin", "", Warning, "remove it"),
-    (Version::V24_11, "ExtSensorsFreq", "", Warning, "remove it"),
-    (Version::V24_11, "ExtSensorsType", "", Warning, "remove it"),
-    (Version::V24_11, "PowerParameters", "", Warning, "remove it"),
-    (Version::V24_11, "PowerPlugin", "", Warning, "remove it"),
+    (since(23, 11), "TopologyPlugin", "topology/none", Note, "it is now called topology/default"),
+    (since(24, 5), "CoreSpecPlugin", "", Warning, "remove it"),
+    (since(24, 5), "ExtSensorsFreq", "", Warning, "remove it"),
+    (since(24, 5), "ExtSensorsType", "", Warning, "remove it"),
+    (since(24, 5), "PowerParameters", "", Warning, "remove it"),
+    (since(24, 5), "PowerPlugin", "", Warning, "remove it"),
 ];
 const REPEATABLE: &[&str] =
     &["Epilog", "EpilogSlurmctld", "FrontendName", "Prolog", "PrologSlurmctld", "SlurmctldHost"];
@@ -59,8 +60,9 @@ pub fn find(config: &Config) -> Vec<Diagnostic> {
 fn short_unkillable_timeout(config: &Config) -> Option<Diagnostic> {
     let seconds = |text| number::unsigned(text, u16::MAX.into());
     let least = 5 * config.value("MessageTimeout").and_then(seconds).unwrap_or(10);
-    let entry =
-        config.entry("UnkillableStepTimeout").filter(|_| config.version() >= Version::V24_11)?;
+    let entry = config
+        .entry("UnkillableStepTimeout")
+        .filter(|_| config.version().wants_long_unkillable_timeout())?;
     let message = format!(
         "Slurm {} wants at least {least}, five times MessageTimeout, \
          or nodes may go down after a kill",
@@ -71,8 +73,8 @@ fn short_unkillable_timeout(config: &Config) -> Option<Diagnostic> {
 
 fn obsolete(entry: &Entry, version: Version) -> Option<Diagnostic> {
     let value = entry.value().to_ascii_lowercase();
-    let (_, key, text, severity, fix) = OBSOLETE.iter().find(|(since, key, text, ..)| {
-        version >= *since && *key == entry.key && value.contains(&text.to_ascii_lowercase())
+    let (_, key, text, severity, fix) = OBSOLETE.iter().find(|(span, key, text, ..)| {
+        span.contains(version) && *key == entry.key && value.contains(&text.to_ascii_lowercase())
     })?;
     let what = if text.is_empty() { (*key).to_owned() } else { format!("{key}={text}") };
     let message = format!("{what} is obsolete in Slurm {version}: {fix}");

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::formats::verdict::SlurmDecision;
+use crate::slurm::Machine;
 use crate::slurm::check::gres;
 use crate::slurm::config::gres::Supplies;
 use crate::slurm::config::initial_state::InitialState;
@@ -9,7 +10,6 @@ use crate::slurm::config::node::Node;
 use crate::slurm::config::shape::{self, Shape};
 use crate::slurm::syntax::Entry;
 use crate::slurm::syntax::number::leading_float;
-use crate::slurm::{Machine, Version};
 
 #[derive(Debug, Default)]
 pub struct Registration {
@@ -33,13 +33,14 @@ impl Registration {
             this.memory(node, machine);
             this.tmp_disk(node, machine);
         }
-        // A Reason in the config stands. But 24.11 replaces it on a node that is out of service,
-        // and 22.05 on a cloud node.
+        // A Reason in the config usually hides Slurm's own.
         let start = InitialState::of(node);
-        let is_old = node.config.version() < Version::V23_02;
+        let version = node.config.version();
         let stands = match start.held_by {
-            Some(_) => is_old,
-            None => start.reason.is_some() && !(is_old && start.is_cloud),
+            Some(_) => !version.replaces_reason_of_held_node(),
+            None => {
+                start.reason.is_some() && (!start.is_cloud || version.keeps_reason_of_cloud_node())
+            }
         };
         if stands {
             this.reasons = start.reason.into_iter().map(String::from).collect();

@@ -3,63 +3,102 @@
 use super::{combinations, error_if_tested_version};
 use crate::diagnostic::{Diagnostic, Finding};
 use crate::slurm::config::node::starts_like;
+use crate::slurm::release::{ALWAYS, Words, since, until, words_in};
 use crate::slurm::syntax::{Entry, number};
 use crate::slurm::{Config, Version};
 use crate::text::spelling::nearest;
 
-const LOG_LEVELS: &str = "quiet fatal error info verbose debug debug2 debug3 debug4 debug5";
+const LOG_LEVELS: Words =
+    &[(ALWAYS, "quiet fatal error info verbose debug debug2 debug3 debug4 debug5")];
 
-/// Comma lists of fixed words: the key, its words, those of 22.05 only, those of 24.11 only.
-const VOCABULARIES: &[(&str, &str, &str, &str)] = &[
+/// Keys that take a comma list of fixed words.
+const VOCABULARIES: &[(&str, Words)] = &[
     (
         "AccountingStorageEnforce",
-        "1 2 all associations limits nojobs nosteps qos safe wckeys",
-        "",
-        "",
+        &[(ALWAYS, "1 2 all associations limits nojobs nosteps qos safe wckeys")],
     ),
     (
         "DebugFlags",
-        "Accrue Agent Backfill BackfillMap BurstBuffer Cgroup CPU_Bind CpuFrequency Data DB_Archive \
-         DB_Assoc DB_Event DB_Job DB_QOS DB_Query DB_Reservation DB_Resource DB_Step DB_TRES \
-         DB_Usage DB_WCKey Dependency Elasticsearch Energy Federation FrontEnd Gang Gres Hetjob \
-         Interconnect JAG JobAccountGather JobContainer License MPI Net NetRaw Network NetworkRaw \
-         NO_CONF_HASH NodeFeatures Power PowerSave Priority Profile Protocol Reservation Route \
-         Script SelectType Steps Switch Task TraceJobs Trigger Triggers WorkQ WorkQueue",
-        "ExtSensors TimeCray",
-        "AuditRPCs ConMgr DBD_Agent GLOB_SILENCE JobComp Sack TLS",
+        &[
+            (
+                ALWAYS,
+                "Accrue Agent Backfill BackfillMap BurstBuffer Cgroup CPU_Bind CpuFrequency Data \
+                 DB_Archive DB_Assoc DB_Event DB_Job DB_QOS DB_Query DB_Reservation DB_Resource \
+                 DB_Step DB_TRES DB_Usage DB_WCKey Dependency Elasticsearch Energy Federation Gang \
+                 Gres Hetjob Interconnect JAG JobAccountGather JobContainer License MPI Net NetRaw \
+                 Network NetworkRaw NO_CONF_HASH NodeFeatures Power PowerSave Priority Profile \
+                 Protocol Reservation Route Script SelectType Steps Switch Task TraceJobs Trigger \
+                 Triggers WorkQ WorkQueue",
+            ),
+            (until(24, 5), "ExtSensors TimeCray"),
+            (until(25, 5), "FrontEnd"),
+            (since(23, 2), "JobComp"),
+            (since(23, 11), "GLOB_SILENCE Sack"),
+            (since(24, 5), "AuditRPCs DBD_Agent TLS"),
+            (since(24, 11), "ConMgr"),
+            (since(25, 5), "AuditTLS"),
+            (since(25, 11), "Metrics Namespace"),
+            (since(26, 5), "Thread Threads"),
+        ],
     ),
     (
         "PrologFlags",
-        "Alloc Contain DeferBatch NoHold Serial X11",
-        "",
-        "ForceRequeueOnFail RunInJob",
+        &[
+            (ALWAYS, "Alloc Contain DeferBatch NoHold Serial X11"),
+            (since(23, 2), "ForceRequeueOnFail"),
+            (since(24, 5), "RunInJob"),
+        ],
     ),
     (
         "ReconfigFlags",
-        "KeepPartInfo KeepPartState",
-        "",
-        "KeepNodeStateFuture KeepPowerSaveSettings",
+        &[
+            (ALWAYS, "KeepPartInfo KeepPartState"),
+            (since(23, 2), "KeepPowerSaveSettings"),
+            (since(24, 11).until(25, 5), "KeepNodeStateFuture"),
+        ],
     ),
     (
         "SelectTypeParameters",
-        "CR_Core CR_Core_Memory CR_CORE_DEFAULT_DIST_BLOCK CR_CPU CR_CPU_Memory CR_LLN CR_Memory \
-         CR_ONE_TASK_PER_CORE CR_Pack_Nodes CR_Socket CR_Socket_Memory",
-        "OTHER_CONS_RES OTHER_CONS_TRES",
-        "ENFORCE_BINDING_GRES LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ ONE_TASK_PER_SHARING_GRES",
+        &[
+            (
+                ALWAYS,
+                "CR_Core CR_Core_Memory CR_CORE_DEFAULT_DIST_BLOCK CR_CPU CR_CPU_Memory CR_LLN \
+                 CR_Memory CR_ONE_TASK_PER_CORE CR_Pack_Nodes CR_Socket CR_Socket_Memory",
+            ),
+            (until(24, 5), "OTHER_CONS_RES OTHER_CONS_TRES"),
+            (
+                since(23, 11),
+                "ENFORCE_BINDING_GRES LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ \
+                 ONE_TASK_PER_SHARING_GRES",
+            ),
+            (since(26, 5), "CR_NO_DIST_TOPO_BLOCK"),
+        ],
     ),
-    ("EnforcePartLimits", "ALL ANY NO YES 0 1 down false true up", "", ""),
-    ("PreemptMode", "CANCEL CLUSTER GANG OFF ON REQUEUE SUSPEND WITHIN", "", "PRIORITY"),
+    ("EnforcePartLimits", &[(ALWAYS, "ALL ANY NO YES 0 1 down false true up")]),
+    (
+        "PreemptMode",
+        &[
+            (ALWAYS, "CANCEL CLUSTER GANG OFF ON REQUEUE SUSPEND WITHIN"),
+            (since(24, 11), "PRIORITY"),
+        ],
+    ),
+    ("PriorityUsageResetPeriod", &[(ALWAYS, "NONE NOW DAILY WEEKLY MONTHLY QUARTERLY YEARLY")]),
     (
         "TaskPluginParam",
-        "Cores None SlurmdOffSpec Sockets Threads Verbose autobind=cores autobind=none \
-         autobind=sockets autobind=threads",
-        "",
-        "OOMKillStep",
+        &[
+            (
+                ALWAYS,
+                "Cores None SlurmdOffSpec Sockets Threads Verbose autobind=cores autobind=none \
+                 autobind=sockets autobind=threads",
+            ),
+            (since(24, 11), "OOMKillStep"),
+            (since(25, 5), "SlurmdSpecOverride"),
+        ],
     ),
-    ("SlurmctldDebug", LOG_LEVELS, "", ""),
-    ("SlurmctldSyslogDebug", LOG_LEVELS, "", ""),
-    ("SlurmdDebug", LOG_LEVELS, "", ""),
-    ("SlurmdSyslogDebug", LOG_LEVELS, "", ""),
+    ("SlurmctldDebug", LOG_LEVELS),
+    ("SlurmctldSyslogDebug", LOG_LEVELS),
+    ("SlurmdDebug", LOG_LEVELS),
+    ("SlurmdSyslogDebug", LOG_LEVELS),
 ];
 
 /// Slurm compares only the start of these values.
@@ -84,11 +123,9 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
         diagnostics
             .extend(diagnostic.map(|diagnostic| error_if_tested_version(diagnostic, version)));
     }
-    for (key, always, old, new) in VOCABULARIES {
+    for (key, words) in VOCABULARIES {
         let Some(entry) = config.entry(key) else { continue };
-        let old = if version < Version::V24_11 { old } else { "" };
-        let new = if version > Version::V22_05 { new } else { "" };
-        let words: Vec<_> = [*always, old, new].iter().flat_map(|s| s.split_whitespace()).collect();
+        let words: Vec<_> = words_in(words, version).collect();
         diagnostics.extend(unknown_word(entry, &words, version));
     }
     diagnostics.extend(combinations::broken(config, combinations::BY_PARSER));

@@ -2,9 +2,9 @@
 
 use super::{cloud_gres, combinations, error_if_tested_version, names};
 use crate::diagnostic::Diagnostic;
+use crate::slurm::Config;
 use crate::slurm::config::node::NodeLine;
 use crate::slurm::syntax::number;
-use crate::slurm::{Config, Version};
 use crate::text::spelling::nearest;
 
 /// The plugins that a key may name.
@@ -22,7 +22,7 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
     let version = config.version();
     let mut diagnostics: Vec<_> = plugins(config).collect();
     diagnostics.extend(config.node_lines.iter().filter_map(|line| line.validate(version).err()));
-    if version < Version::V23_02 && config.select_type().contains("cons_") {
+    if !version.allows_cpus_as_sockets() && config.select_type().contains("cons_") {
         diagnostics.extend(config.node_lines.iter().filter_map(cpus_as_sockets));
     }
 
@@ -57,16 +57,17 @@ fn plugins(config: &Config) -> impl Iterator<Item = Diagnostic> {
     let version = config.version();
     PLUGINS.iter().filter_map(move |&(key, kind, known)| {
         let entry = config.entry(key)?;
-        let is_gone =
-            |name: &str| version >= Version::V23_11 && ["cons_res", "cray_aries"].contains(&name);
-        let is_to_come = |name: &str| version < Version::V23_11 && name == "slurm";
+        let is_gone = |name: &str| {
+            version.defaults_to_cons_tres() && ["cons_res", "cray_aries"].contains(&name)
+        };
+        let is_to_come = |name: &str| !version.defaults_to_cons_tres() && name == "slurm";
         let exists = |name: &&str| known.contains(name) && !is_gone(name) && !is_to_come(name);
         let mut names =
             entry.value().split(',').map(|name| name.strip_prefix(kind).unwrap_or(name));
         let needs_kind = match key {
             "TaskPlugin" => false,
             "ProctrackType" | "SchedulerType" | "SelectType" => true,
-            _ => version < Version::V23_11,
+            _ => !version.defaults_to_cons_tres(),
         };
         let lacks_kind = needs_kind && !entry.value().starts_with(kind);
         let name = names.find(|name| !name.is_empty() && (lacks_kind || !exists(name)))?;

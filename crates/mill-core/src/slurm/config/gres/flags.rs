@@ -33,7 +33,7 @@ impl<'a> Previous<'a> {
         line: &Record,
         version: Version,
     ) -> Result<bool, Diagnostic> {
-        let is_old = version < Version::V23_02;
+        let env_only = !version.compares_all_gres_flags();
 
         let before = self.0.filter(|(earlier, _)| *earlier == name).map(|(_, flags)| flags);
         let is_gpu = name.eq_ignore_ascii_case("gpu");
@@ -50,8 +50,8 @@ impl<'a> Previous<'a> {
         if flags & ENVIRONMENTS != 0 && flags & NO_ENVIRONMENT != 0 {
             return Err(entry.error("gres-conflict", "no_gpu_env can't go with another _env flag"));
         }
-        let compared = if is_old { flags & (ENVIRONMENTS | NO_ENVIRONMENT) } else { flags };
-        if is_old && compared == 0 {
+        let compared = if env_only { flags & (ENVIRONMENTS | NO_ENVIRONMENT) } else { flags };
+        if env_only && compared == 0 {
             if is_gpu {
                 self.0 = Some((name, ENVIRONMENTS | BY_DEFAULT));
             }

@@ -1,0 +1,74 @@
+"""The jobs that must work on a config about which lint is silent."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from daemons import Slurm
+
+# At the image's path, but it only logs its argument.
+RESUME_PROGRAM = "/usr/local/sbin/slurm_suspend.sh"
+# Declared in every case, as cloud nodes that are powered down.
+NEIGHBOURS = "other[1-2]"
+
+
+def first_failure(slurm: Slurm, node: str) -> str:
+    """Empty if every job works."""
+    return plain_job(slurm, node) or larger_jobs(slurm, node) or cloud_job(slurm)
+
+
+def plain_job(slurm: Slurm, node: str) -> str:
+    words = ["/usr/bin/srun", "--nodelist", node, "/bin/echo", "the job ran"]
+    with slurm.process(words, {}) as srun:
+        for _ in slurm.moments():
+            if srun.poll() is not None:
+                break
+            if "queued and waiting" in slurm.log("srun"):
+                reason = slurm.run("squeue", "--noheader", "--format=%r").stdout.strip()
+                if reason not in ("", "None", "Prolog"):
+                    return f"the job waits for {reason}"
+    if srun.returncode != 0 or "the job ran" not in slurm.log("srun"):
+        return f"the job failed: {slurm.log('srun')[-300:]}"
+    # An epilog that fails shows only once the node has cleaned up.
+    for _ in slurm.moments():
+        state = field(slurm, node, "State")
+        if not re.search("ALLOC|MIXED|COMPLETING", state):
+            break
+    return f"the job left the node {state}" if "DRAIN" in state else ""
+
+
+def larger_jobs(slurm: Slurm, node: str) -> str:
+    """These are only put to the scheduler."""
+    requests = [
+        ["--nodelist", node, "--nodes=1", f"--ntasks={field(slurm, node, 'CPUEfctv')}"],
+        ["--nodelist", f"{node},{NEIGHBOURS}"],
+    ]
+    if gpus := re.search(r"\bgpu(?::[^:,(]+)?:([1-9]\d*)", field(slurm, node, "Gres")):
+        requests.append(["--nodelist", node, f"--gres=gpu:{gpus[1]}"])
+    for request in requests:
+        tried = slurm.run("sbatch", "--test-only", *request, "--wrap=true")
+        if tried.returncode != 0:
+            return f"{' '.join(request)} is refused: {tried.stderr[-300:]}"
+    return ""
+
+
+def cloud_job(slurm: Slurm) -> str:
+    """A job for a node that is powered down must make Slurm run the ResumeProgram."""
+    with slurm.process(["/usr/bin/srun", "--nodelist", "other1", "/bin/true"], {}) as srun:
+        try:
+            for _ in slurm.moments(timeout_s=15):
+                if "other1" in slurm.log("resume"):
+                    break
+                if srun.poll() is not None:
+                    return f"the cloud job failed: {slurm.log('srun')[-300:]}"
+        except TimeoutError:
+            return "no cloud node is started"
+    return ""
+
+
+def field(slurm: Slurm, node: str, name: str) -> str:
+    shown = slurm.run("scontrol", "--all", "--future", "show", "node", node).stdout
+    found = re.search(rf"\b{name}=(\S+)", shown)
+    return found[1] if found else ""
