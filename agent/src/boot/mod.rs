@@ -18,6 +18,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use mill_core::cluster::names;
 use mill_core::cluster::role::Role;
 use mill_core::cluster::vm::Vm;
 use mill_core::formats::report::{Phase, Report};
@@ -95,7 +96,7 @@ async fn boot(
         Ok(vm) => vm,
         Err(error) => {
             let outcome = progress.settle(Err(error));
-            let role = last_role.or_else(|| Some(Role::guess(&options.host.name()?)));
+            let role = last_role.or_else(|| Some(names::guess_role(&options.host.name()?)));
             if let Some((announcer, role)) = announcer.zip(role) {
                 announcer.report_failure_once(role).await;
             }

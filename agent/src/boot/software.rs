@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use mill_core::cluster::names;
 use mill_core::diagnostic::Finding;
 use mill_core::formats::report::{Package, Software};
 use mill_core::text::environment::{OLD_SLURM, is_in_old_slurm};
@@ -17,8 +18,8 @@ use crate::host::disk::{self, LocalMount};
 use crate::host::software_environment::{self, SYSTEM, USER};
 use crate::host::systemd::GENERATED_HEADER;
 
-const DEVICE_NAME: &str = "cns";
-const LABEL: &str = "BURRMILL_CNS";
+const DEVICE_NAME: &str = names::device::SOFTWARE;
+const LABEL: &str = names::disk_label::SOFTWARE;
 const PROFILE: &str = "/etc/profile.d/mill-software.sh";
 const LOADER_CONFIG: &str = "/etc/ld.so.conf.d/mill-software.conf";
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use mill_core::bundle::ConfigVersion;
 use mill_core::bundle::{self, Bundle, LOCAL_KEYS, Published, REVISION_FILE};
+use mill_core::cluster::names;
 use mill_core::cluster::vm::Vm;
 use mill_core::failure::Failure;
 use mill_core::text::one_line;
@@ -102,7 +103,7 @@ fn read_mark(lock: &File) -> [u8; 8] {
 }
 
 pub fn attribute_name(vm: &Vm) -> Result<String> {
-    Ok(format!("{}_slurm_config", vm.cluster()?))
+    Ok(names::attribute::bundle(vm.cluster()?))
 }
 
 /// Reads and checks the published bundle.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use mill_core::cluster::node_class::file::class_of;
-use mill_core::cluster::node_class::instance_options::{self, CLUSTER_LABEL, ROLE_LABEL};
+use mill_core::cluster::names::{self, label};
+use mill_core::cluster::node_class::instance_options;
 use mill_core::cluster::settings::elastic::NodePlace;
 use mill_core::cluster::settings::{RawSettings, Settings};
 use mill_core::cluster::vm::Vm;
@@ -52,13 +52,12 @@ impl Cluster {
 
     /// `None` unless `node` is named as this cluster's nodes are, and a VM may have that name.
     pub fn class_of<'a>(&self, node: &'a str) -> Option<&'a str> {
-        class_of(node)
-            .filter(|_| node.starts_with(&self.prefix()) && instance_options::name(node).is_ok())
+        names::class_of(node, &self.cluster).filter(|_| instance_options::name(node).is_ok())
     }
 
     /// Whether the VM's labels make it a compute node of this cluster.
     pub fn owns(&self, vm: &Instance) -> bool {
-        vm.label(CLUSTER_LABEL) == Some(&self.cluster) && vm.label(ROLE_LABEL) == Some("compute")
+        vm.label(label::CLUSTER) == Some(&self.cluster) && vm.label(label::ROLE) == Some("compute")
     }
 
     /// Every VM that is named like a node of this cluster, whoever owns it.
@@ -69,6 +68,6 @@ impl Cluster {
     }
 
     fn prefix(&self) -> String {
-        format!("{}-node-", self.cluster)
+        names::node_prefix(&self.cluster)
     }
 }

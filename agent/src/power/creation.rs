@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::mem;
 use std::time::Duration;
 
-use mill_core::cluster::node_class::instance_options::REQUEST_LABEL;
+use mill_core::cluster::names::label;
 use mill_gce::Deadline;
 use mill_gce::compute::Instance;
 use serde_json::Value;
@@ -115,7 +115,7 @@ impl Creation<'_> {
                 None => sorted.free.push(name),
                 Some(vm) if !self.cluster.owns(vm) => sorted.foreign.push(name),
                 // Google removes a VM that it could not start.
-                Some(vm) if vm.label(REQUEST_LABEL) == Some(self.request) => {
+                Some(vm) if vm.label(label::REQUEST) == Some(self.request) => {
                     match vm.is_stopped() {
                         true => sorted.free.push(name),
                         false => sorted.created.push(name),

@@ -2,10 +2,9 @@
 
 use anyhow::{Result, ensure};
 use mill_core::catalog::disk;
+use mill_core::cluster::names::{attribute, device, label};
 use mill_core::cluster::node_class::NodeClass;
-use mill_core::cluster::node_class::instance_options::{
-    CLASS_LABEL, CLUSTER_LABEL, Pairs, Provisioning, REQUEST_LABEL, ROLE_LABEL, image_path,
-};
+use mill_core::cluster::node_class::instance_options::{Pairs, Provisioning, image_path};
 use mill_core::cluster::settings::elastic::NodeDefaults;
 use serde_json::{Value, json};
 
@@ -56,7 +55,7 @@ impl VmTemplate<'_> {
         let boot = json!({
             "boot": true,
             "autoDelete": true,
-            "deviceName": "boot",
+            "deviceName": device::BOOT,
             "initializeParams": {
                 "sourceImage": image,
                 "diskSizeGb": spec.boot_disk_gb.map(|size| size.to_string()),
@@ -73,10 +72,10 @@ impl VmTemplate<'_> {
 
     fn labels(&self, class: &str, spec: &NodeClass) -> Pairs {
         let own = [
-            (CLUSTER_LABEL, self.cluster),
-            (ROLE_LABEL, "compute"),
-            (CLASS_LABEL, class),
-            (REQUEST_LABEL, self.request),
+            (label::CLUSTER, self.cluster),
+            (label::ROLE, "compute"),
+            (label::CLASS, class),
+            (label::REQUEST, self.request),
         ];
         let own = own.map(|(key, value)| (key.into(), value.into()));
         self.defaults.labels.clone().into_iter().chain(spec.labels.clone()).chain(own).collect()
@@ -84,9 +83,10 @@ impl VmTemplate<'_> {
 
     fn metadata(&self, spec: &NodeClass) -> Pairs {
         let enabled = if self.defaults.guest_attributes { "TRUE" } else { "FALSE" };
-        let mut metadata = Pairs::from([("enable-guest-attributes".into(), enabled.into())]);
+        let mut metadata =
+            Pairs::from([(attribute::ENABLE_GUEST_ATTRIBUTES.into(), enabled.into())]);
         metadata.extend(self.defaults.metadata.clone().into_iter().chain(spec.metadata.clone()));
-        metadata.insert("cluster".into(), self.cluster.into());
+        metadata.insert(attribute::CLUSTER.into(), self.cluster.into());
         metadata
     }
 }

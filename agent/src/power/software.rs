@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use mill_core::cluster::names::device;
 use mill_core::cluster::settings::elastic::Software;
 use mill_gce::compute::Disk;
 use mill_gce::{Deadline, Explain};
@@ -10,8 +11,6 @@ use serde_json::{Value, json};
 
 use super::Outcomes;
 use crate::power::cluster::Cluster;
-
-const DEVICE_NAME: &str = "cns";
 
 /// The entry for `disks` that gives `count` more VMs their software.
 pub async fn attachment(
@@ -22,7 +21,7 @@ pub async fn attachment(
     outcomes: &mut Outcomes,
 ) -> Result<Option<Value>> {
     // Google makes no new disk read-only. The node mounts it so.
-    let copy = |image: &str, kind: Option<&str>| json!({"deviceName": DEVICE_NAME, "autoDelete": true, "initializeParams": {"sourceImage": image, "diskType": kind}});
+    let copy = |image: &str, kind: Option<&str>| json!({"deviceName": device::SOFTWARE, "autoDelete": true, "initializeParams": {"sourceImage": image, "diskType": kind}});
     Ok(match software {
         Software::None => None,
         Software::Image(image) => Some(copy(image, None)),
@@ -45,7 +44,7 @@ pub async fn attachment(
                 outcomes.warn("software-disk-crowded", message);
             }
             Some(
-                json!({"deviceName": DEVICE_NAME, "autoDelete": false, "mode": "READ_ONLY", "source": name}),
+                json!({"deviceName": device::SOFTWARE, "autoDelete": false, "mode": "READ_ONLY", "source": name}),
             )
         }
     })

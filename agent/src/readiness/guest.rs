@@ -1,5 +1,6 @@
 //! Readiness and progress as guest attributes.
 
+use mill_core::cluster::names::guest_attribute::readiness;
 use mill_core::formats::summary::{self, Summary};
 use mill_gce::{Deadline, Metadata};
 
@@ -19,16 +20,16 @@ impl GuestChannel<'_> {
         keep_failure: bool,
         deadline: Deadline,
     ) -> Result<(), mill_gce::Error> {
-        match self.0.guest_attribute(&attribute(service), deadline).await? {
+        match self.0.guest_attribute(&readiness(service), deadline).await? {
             Some(value) if !(keep_failure && value.starts_with("FAILED")) => {
-                self.0.delete_guest_attribute(&attribute(service), deadline).await
+                self.0.delete_guest_attribute(&readiness(service), deadline).await
             }
             _ => Ok(()),
         }
     }
 
     pub async fn publish(self, service: &str, failure: Option<&str>, deadline: Deadline) -> Sent {
-        let name = attribute(service);
+        let name = readiness(service);
         match self.0.set_guest_attribute(&name, &readiness_text(failure), deadline).await {
             Ok(()) => Sent::Yes,
             Err(error) => Self::unsent(error, &name),
@@ -57,8 +58,4 @@ impl GuestChannel<'_> {
             _ => Sent::failed(error, &format!("write the guest attribute {name}"), false),
         }
     }
-}
-
-fn attribute(service: &str) -> String {
-    format!("oobe-service-ping/{service}")
 }

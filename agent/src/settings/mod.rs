@@ -5,6 +5,7 @@ pub mod cloud;
 use std::time::Duration;
 
 use anyhow::Result;
+use mill_core::cluster::names;
 use mill_core::cluster::role::Role;
 use mill_core::cluster::settings::{RawSettings, Settings};
 use mill_core::cluster::vm::{Attributes, Vm};
@@ -44,7 +45,7 @@ pub fn likely_role(vm: &Vm) -> Role {
 }
 
 fn role(raw: &RawSettings, vm: &Vm) -> Role {
-    raw.role(vm).unwrap_or_else(|_| Role::guess(&vm.name))
+    raw.role(vm).unwrap_or_else(|_| names::guess_role(&vm.name))
 }
 
 pub async fn load(cloud: Option<&Cloud>, vm: &Vm, host: &Host, deadline: Deadline) -> Loaded {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use mill_core::cluster::node_class::file::class_of;
+use mill_core::cluster::names::guess_class;
 
 use super::reason::{Blame, blame};
 use crate::slurmctl::node_state::NodeState;
@@ -61,7 +61,7 @@ pub async fn read() -> Result<Nodes> {
     let records =
         output.split("\n\n").flat_map(scontrol::records).filter(|record| record.is("CLOUD"));
     let node = |record: Record| {
-        let name = record.get("NodeName").filter(|name| class_of(name).is_some())?;
+        let name = record.get("NodeName").filter(|name| guess_class(name, None).is_some())?;
         Some((name.to_owned(), Node::from_record(&record)))
     };
     Ok(records.filter_map(node).collect())

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use mill_core::cluster::names;
 use mill_core::diagnostic::Finding;
 
 use crate::boot::context::Boot;
@@ -14,8 +15,8 @@ use crate::host::disk::survey::{Contents, survey};
 use crate::host::disk::{self, LocalMount, format};
 use crate::host::nfs::{DATA, HOMES};
 
-const DEVICE_NAME: &str = "filer";
-const LABEL: &str = "BURRMILL_FILER";
+const DEVICE_NAME: &str = names::device::DATA;
+const LABEL: &str = names::disk_label::DATA;
 
 /// Writes the mounts' units for a dry run, which has no disk to look at.
 pub async fn describe(boot: &Boot<'_>) -> Result<Done> {

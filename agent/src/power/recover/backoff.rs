@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use mill_core::cluster::node_class::file::class_of;
+use mill_core::cluster::names::guess_class;
 use mill_core::text::one_line;
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,9 @@ impl Backoff {
 pub fn update(backoffs: &mut Backoffs, nodes: &Nodes, base_s: i64, now: i64) -> Vec<String> {
     backoffs.retain(|_, backoff| now.saturating_sub(backoff.until) < MEMORY_S);
     let (mut failures, mut boots) = (BTreeMap::new(), BTreeMap::new());
-    for (class, node) in nodes.iter().filter_map(|(name, node)| Some((class_of(name)?, node))) {
+    for (class, node) in
+        nodes.iter().filter_map(|(name, node)| Some((guess_class(name, None)?, node)))
+    {
         if node.is_off() && node.blame() == Some(Blame::Failure) {
             let latest = failures.entry(class).or_insert(None);
             *latest = node.reason_time.zip(node.reason.as_deref()).max(*latest);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mill_core::cluster::node_class::file::class_of;
+use mill_core::cluster::names::guess_class;
 use mill_gce::compute::Instance;
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +70,7 @@ pub fn plan(facts: &Facts, memory: &mut RecoverState) -> Plan {
     let mut add = |action, name: &String| plan.entry(action).or_default().push(name.clone());
 
     for (name, node) in facts.nodes.iter().filter(|(name, _)| !facts.foreign.contains(*name)) {
-        let class = class_of(name).unwrap_or_default();
+        let class = guess_class(name, None).unwrap_or_default();
         let backoff = memory.classes.get(class).filter(|backoff| backoff.is_on(facts.now));
         let is_powered_down =
             node.is("POWERED_DOWN") && !node.is("POWERING_UP") && !node.is("POWER_UP");

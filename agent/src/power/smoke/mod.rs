@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
-use mill_core::cluster::node_class::file::class_of;
+use mill_core::cluster::names::guess_class;
 use mill_core::failure::Failure;
 use mill_core::text::one_line;
 use serde::Serialize;
@@ -64,7 +64,8 @@ pub async fn run(only: &[String], limit: Duration) -> Result<Vec<ClassReport>> {
     let nodes = nodes::read().await?;
     let mut chosen: BTreeMap<&str, (&str, &Node)> = BTreeMap::new();
     for (name, node) in &nodes {
-        let best = chosen.entry(class_of(name).unwrap_or_default()).or_insert((name, node));
+        let best =
+            chosen.entry(guess_class(name, None).unwrap_or_default()).or_insert((name, node));
         if rank(node) < rank(best.1) {
             *best = (name, node);
         }

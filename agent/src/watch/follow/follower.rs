@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use mill_core::bundle::ConfigVersion;
+use mill_core::cluster::names;
 use mill_core::cluster::role::Role;
 use mill_core::diagnostic::Finding;
 use mill_core::formats::report::Phase;
@@ -66,8 +67,8 @@ async fn controllers_edition(
     let named = config
         .as_ref()
         .and_then(|config| config.values("SlurmctldHost").next()?.split(['(', '.']).next());
-    let name = named
-        .map_or_else(|| format!("{}-control", view.vm.cluster().unwrap_or_default()), Into::into);
+    let name =
+        named.map_or_else(|| names::controller(view.vm.cluster().unwrap_or_default()), Into::into);
     drop(config);
     let compute = Compute::new(&watch.cloud.api, &view.vm.project, &view.vm.zone);
     let summary = compute.summary(&name, Deadline::after(CLOUD_TIMEOUT)).await?;

@@ -15,22 +15,6 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn from_vm_name(name: &str, cluster: &str) -> Self {
-        match name.strip_prefix(cluster) {
-            Some(rest) if rest.starts_with("-node-") => Self::Compute,
-            Some(rest) if rest.starts_with("-control") => Self::Control,
-            Some(rest) if rest.starts_with("-filer") => Self::Filer,
-            _ => Self::Login,
-        }
-    }
-
-    /// For reporting a failure when the cluster's name is not known.
-    pub fn guess(name: &str) -> Self {
-        let cluster =
-            ["-node-", "-control", "-filer"].iter().find_map(|mark| name.split_once(mark));
-        cluster.map_or(Self::Login, |(cluster, _)| Self::from_vm_name(name, cluster))
-    }
-
     /// The name under which the role reports readiness.
     pub fn service(self) -> &'static str {
         match self {
@@ -61,24 +45,5 @@ impl FromStr for Role {
             .into_iter()
             .find(|role| role.to_string().eq_ignore_ascii_case(text))
             .ok_or_else(|| "use compute, control, filer or login".into())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_name_gives_the_role() {
-        for (name, role) in [
-            ("qw-node-l4-7", Role::Compute),
-            ("qw-control-2", Role::Control),
-            ("qw-filer", Role::Filer),
-            ("qw-login", Role::Login),
-            ("qw-nodes", Role::Login),
-            ("qwx-control", Role::Login),
-        ] {
-            assert_eq!(Role::from_vm_name(name, "qw"), role, "{name}");
-        }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
+use crate::cluster::names::attribute;
 use crate::failure::Failure;
 use crate::text::{is_name, one_line};
 
@@ -27,7 +28,7 @@ pub struct Vm {
 
 impl Vm {
     pub fn cluster(&self) -> Result<&str, Failure> {
-        match value_of(&self.instance_attributes, "cluster") {
+        match value_of(&self.instance_attributes, attribute::CLUSTER) {
             Some(name) if is_name(name, "-_", 50) => Ok(name),
             Some(name) => Err(Failure::BadConfig(format!(
                 "the instance attribute `cluster` is `{}`; use up to 50 letters, digits and hyphens",

@@ -4,12 +4,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::report::{Phase, Report};
+use crate::cluster::names::guest_attribute;
 use crate::cluster::role::Role;
 use crate::diagnostic::Finding;
 use crate::text::one_line;
 
 pub const FORMAT: u32 = 1;
-pub const ATTRIBUTE: &str = "mill/status";
+pub const ATTRIBUTE: &str = guest_attribute::STATUS;
 const MAX_FINDINGS: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

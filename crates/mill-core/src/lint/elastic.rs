@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use super::class_of;
+use crate::cluster::names::NODE_PATTERN;
 use crate::cluster::node_class::NodeClass;
-use crate::cluster::node_class::file::{ClassFile, class_of};
+use crate::cluster::node_class::file::ClassFile;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Finding;
 use crate::slurm::{Config, Files};
@@ -17,7 +19,8 @@ pub fn check(config: &Config, files: Files) -> Vec<Diagnostic> {
 fn classes(config: &Config, files: Files) -> Vec<Diagnostic> {
     let mut used = BTreeMap::new();
     for line in &config.node_lines {
-        for class in line.names().samples().filter_map(|name| class_of(&name).map(ClassFile::path))
+        for class in
+            line.names().samples().filter_map(|name| class_of(config, &name).map(ClassFile::path))
         {
             used.entry(class).or_insert(line);
         }
@@ -75,9 +78,8 @@ fn power_saving(config: &Config) -> Vec<Diagnostic> {
         diagnostics.push(program.warning("cloud-nodes-hidden", message));
     }
     for line in cloud_lines {
-        if let Some(name) = line.names().samples().find(|name| class_of(name).is_none()) {
-            let message =
-                format!("no VM can be made for {name}; name it <cluster>-node-<class>-<n>");
+        if let Some(name) = line.names().samples().find(|name| class_of(config, name).is_none()) {
+            let message = format!("no VM can be made for {name}; name it {NODE_PATTERN}");
             diagnostics.push(line.record.head.error("node-name", message));
         }
     }

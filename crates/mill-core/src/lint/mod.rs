@@ -8,8 +8,9 @@ use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 
+use crate::cluster::names;
 use crate::cluster::node_class::NodeClass;
-use crate::cluster::node_class::file::{ClassFile, class_of};
+use crate::cluster::node_class::file::ClassFile;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::{Finding, Severity};
 use crate::slurm::assessment::tidy;
@@ -36,7 +37,7 @@ pub fn lint(config: &Config, files: Files, all_classes: &[String]) -> Vec<Diagno
             let ignored = advice::ignored_gres(&node).into_iter();
             diagnostics.extend(ignored.map(|diagnostic| diagnostic.with_severity(Severity::Error)));
 
-            let Some(name) = class_of(&node.name) else { continue };
+            let Some(name) = class_of(config, &node.name) else { continue };
             let class = classes
                 .entry(name.to_owned())
                 .or_insert_with(|| load(name, files, &mut diagnostics));
@@ -51,6 +52,10 @@ pub fn lint(config: &Config, files: Files, all_classes: &[String]) -> Vec<Diagno
     }
     diagnostics.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     tidy(diagnostics)
+}
+
+fn class_of<'a>(config: &Config, node: &'a str) -> Option<&'a str> {
+    names::guess_class(node, config.value("ClusterName"))
 }
 
 fn load(

@@ -21,13 +21,6 @@ pub struct Flag {
     pub line: usize,
 }
 
-/// The class in a name of the form `<cluster>-node-<class>-<n>`.
-pub fn class_of(node_name: &str) -> Option<&str> {
-    let (class, number) = node_name.split_once("-node-")?.1.rsplit_once('-')?;
-    let is_number = !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit());
-    (is_number && !class.is_empty() && !class.contains('/')).then_some(class)
-}
-
 impl ClassFile {
     pub fn path(class: &str) -> String {
         format!("nodeclass/{class}.gclass")
@@ -94,11 +87,5 @@ mod tests {
             [("machine-type", "n1-standard-4", 2), ("preemptible", "", 3), accelerator]
         );
         assert_eq!(class.problems.iter().map(|p| p.line).collect::<Vec<_>>(), [Some(7)]);
-    }
-
-    #[test]
-    fn a_class_may_have_dashes() {
-        assert_eq!(class_of("xc-node-big-mem-12"), Some("big-mem"));
-        assert_eq!(["xc-login", "xc-node-7", "xc-node-a-b"].map(class_of), [None; 3]);
     }
 }

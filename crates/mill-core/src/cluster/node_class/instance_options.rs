@@ -2,15 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::cluster::names::{attribute, label};
 use crate::text::one_line;
 
 pub type Pairs = BTreeMap<String, String>;
-
-pub const CLUSTER_LABEL: &str = "cluster";
-pub const ROLE_LABEL: &str = "cluster_role";
-pub const CLASS_LABEL: &str = "compute_class";
-/// Tells the VMs of one `power resume` from their namesakes.
-pub const REQUEST_LABEL: &str = "mill_request";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Provisioning {
@@ -29,7 +24,7 @@ pub fn labels(text: &str) -> Result<Pairs, String> {
     };
     let labels = pairs(text)?;
     for (key, value) in &labels {
-        if [CLUSTER_LABEL, ROLE_LABEL, CLASS_LABEL, REQUEST_LABEL].contains(&key.as_str()) {
+        if label::RESERVED.contains(&key.as_str()) {
             return Err(format!(
                 "the label `{key}` says whose VM it is, so only the agent sets it"
             ));
@@ -50,7 +45,7 @@ pub fn metadata(text: &str) -> Result<Pairs, String> {
         key.len() <= 128 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
     };
     let metadata = pairs(text)?;
-    if metadata.contains_key("cluster") {
+    if metadata.contains_key(attribute::CLUSTER) {
         return Err("the attribute `cluster` says whose VM it is, so only the agent sets it".into());
     }
     match metadata.keys().all(|key| is_key(key)) {

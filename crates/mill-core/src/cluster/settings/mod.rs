@@ -13,6 +13,7 @@ use jiff::Timestamp;
 pub use raw::{RawSettings, Source};
 
 use super::mount::{Mount, parse_options, parse_source};
+use super::names;
 use super::role::Role;
 use super::vm::Vm;
 use crate::failure::Failure;
@@ -76,7 +77,7 @@ impl Settings {
         }
         if shared_home && role != Role::Filer {
             own.push(Mount {
-                source: format!("{cluster}-filer:/mill/home"),
+                source: format!("{}:/mill/home", names::filer(cluster)),
                 mountpoint: HOME_MOUNTPOINT.into(),
                 // A login must not wait for a filer that is down.
                 options: format!("{options},retry=0"),
@@ -115,7 +116,7 @@ impl RawSettings {
     pub fn role(&self, vm: &Vm) -> Result<Role, Failure> {
         match self.optional("role", str::parse)? {
             Some(role) => Ok(role),
-            None => Ok(Role::from_vm_name(&vm.name, vm.cluster()?)),
+            None => Ok(names::role_of(&vm.name, vm.cluster()?)),
         }
     }
 
