@@ -8,46 +8,36 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use mill_core::bundle::{Bundle, Entry, LOCAL_KEYS, REVISION_FILE};
-use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
-
-/// Beyond this many entries, one flush of the file system is quicker than one for each.
-const MAX_SEPARATE_SYNCS: usize = 64;
 
 /// Writes the bundle into the empty `folder`, and returns once all of it is on the disk.
 pub fn write_folder(bundle: &Bundle, folder: &Path) -> Result<()> {
-    let top =
-        fs::File::open(folder).with_context(|| format!("cannot open {}", folder.display()))?;
-    // The tree is checked already; this has the kernel hold every path inside as well.
-    let dir = Dir::from_std_file(top.try_clone()?);
+    // The tree is checked already; cap-std has the kernel hold every path inside as well.
+    let dir = Dir::open_ambient_dir(folder, cap_std::ambient_authority())
+        .with_context(|| format!("cannot open {}", folder.display()))?;
     let revision = (PathBuf::from(REVISION_FILE), revision_file(bundle));
-    let sync_each = bundle.tree.0.len() <= MAX_SEPARATE_SYNCS;
-    let mut unsynced = Vec::new();
-    for (path, node) in bundle.tree.0.iter().chain([(&revision.0, &revision.1)]) {
-        let written = write_node(&dir, path, node)
+    let entries = || bundle.tree.0.iter().chain([(&revision.0, &revision.1)]);
+    for (path, entry) in entries() {
+        write_entry(&dir, path, entry)
             .with_context(|| format!("cannot write {}", folder.join(path).display()))?;
-        unsynced.extend(written.filter(|_| sync_each));
     }
-    let synced = if sync_each {
-        // This hint starts each write without waiting for it, so that the waits overlap.
-        for file in &unsynced {
-            let _ = posix_fadvise(file, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
-        }
-        unsynced.iter().try_for_each(cap_std::fs::File::sync_all).and_then(|()| top.sync_all())
-    } else {
-        nix::unistd::syncfs(&top).map_err(Into::into)
-    };
-    synced.with_context(|| format!("cannot sync {}", folder.display()))
+    // Each file is synced, not the file system, which would wait for whatever jobs have written.
+    let paths = entries()
+        .filter(|(_, entry)| !matches!(entry, Entry::Link(_)))
+        .map(|(path, _)| path.as_path());
+    for path in paths.chain([Path::new(".")]) {
+        let synced = dir.open(path).and_then(|file| file.sync_all());
+        synced.with_context(|| format!("cannot sync {}", folder.join(path).display()))?;
+    }
+    Ok(())
 }
 
-fn write_node(dir: &Dir, path: &Path, node: &Entry) -> io::Result<Option<cap_std::fs::File>> {
-    match node {
-        Entry::Folder => dir.create_dir(path).and_then(|()| dir.open(path)).map(Some),
-        Entry::Link(target) => dir.symlink(target, path).map(|()| None),
-        Entry::File { mode, contents } => {
-            let mut file =
-                dir.open_with(path, OpenOptions::new().write(true).create_new(true).mode(*mode))?;
-            file.write_all(contents).map(|()| Some(file))
-        }
+fn write_entry(dir: &Dir, path: &Path, entry: &Entry) -> io::Result<()> {
+    match entry {
+        Entry::Folder => dir.create_dir(path),
+        Entry::Link(target) => dir.symlink(target, path),
+        Entry::File { mode, contents } => dir
+            .open_with(path, OpenOptions::new().write(true).create_new(true).mode(*mode))?
+            .write_all(contents),
     }
 }
 
@@ -87,29 +77,39 @@ pub fn is_unpacked_at(bundle: &Bundle, folder: &Path) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use mill_core::bundle::Builder;
     use proptest::prelude::*;
 
     use super::*;
 
+    fn conf() -> Entry {
+        Entry::File { mode: 0o644, contents: b"ClusterName=a\n".into() }
+    }
+
     proptest! {
         #[test]
-        fn accepted_links_stay_inside_on_a_real_disk(
-            links in prop::collection::btree_map("[ab](/[ab])?", "((a|b|\\.\\.|\\.)/){0,3}(a|b|\\.\\.)", 1..4)
+        fn the_kernel_and_the_bundle_agree_on_which_links_leave(
+            links in prop::collection::btree_map("(d/)?[ab]", "((d|\\.\\.|\\.)/){0,3}(a|b|d|\\.\\.)", 1..4)
         ) {
+            let mut entries = BTreeMap::from([("slurm.conf".into(), conf()), ("d".into(), Entry::Folder)]);
+            entries.extend(links.iter().map(|(path, target)| (path.into(), Entry::Link(target.into()))));
             let mut builder = Builder::default();
-            let conf = Entry::File { mode: 0o644, contents: b"ClusterName=a\n".into() };
-            builder.add(Path::new("slurm.conf"), conf).unwrap();
-            let mut nodes = links.iter().map(|(path, target)| (Path::new(path), Entry::Link(target.into())));
-            let added = nodes.try_for_each(|(path, node)| builder.add(path, node));
-            if let Ok(tree) = added.and_then(|()| builder.finish()) {
-                let scratch = tempfile::tempdir().unwrap();
-                let top = scratch.path().canonicalize().unwrap();
-                let bundle = Bundle::new(tree, None);
-                write_folder(&bundle, &top).unwrap();
-                for end in links.keys().filter_map(|path| top.join(path).canonicalize().ok()) {
-                    prop_assert!(end.starts_with(&top));
-                }
+            entries.iter().for_each(|(path, entry): (&PathBuf, _)| builder.add(path, entry.clone()).unwrap());
+            let is_accepted = builder.finish().is_ok();
+
+            // The tree is written unchecked, deep enough that no link leaves the scratch folder.
+            let scratch = tempfile::tempdir().unwrap();
+            let top = scratch.path().canonicalize().unwrap().join("1/2/3/4/top");
+            fs::create_dir_all(&top).unwrap();
+            let dir = Dir::open_ambient_dir(&top, cap_std::ambient_authority()).unwrap();
+            entries.iter().for_each(|(path, entry)| write_entry(&dir, path, entry).unwrap());
+            let ends: Vec<_> = links.keys().map(|path| top.join(path).canonicalize().ok()).collect();
+            if ends.iter().flatten().any(|end| !end.starts_with(&top)) {
+                prop_assert!(!is_accepted);
+            } else if ends.iter().all(Option::is_some) {
+                prop_assert!(is_accepted);
             }
         }
     }
