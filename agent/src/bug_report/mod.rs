@@ -5,13 +5,14 @@ mod redact;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
+use walkdir::WalkDir;
 
 use crate::host::Host;
 use crate::host::command::Command;
@@ -36,7 +37,7 @@ pub async fn write(host: &Host, file: &Path) -> Result<Vec<String>> {
         parts.push(("journal.txt".into(), journal(journalctl).await.map(|text| redact(&text))));
     }
     let mut left_out = String::new();
-    config_files(&host.path(SLURM_DIR), Path::new(""), &mut parts, &mut left_out);
+    config_files(&host.path(SLURM_DIR), &mut parts, &mut left_out);
     parts.push(("left-out.txt".into(), Ok(left_out)));
 
     let (mut tar, mut names) =
@@ -68,27 +69,19 @@ async fn journal(journalctl: Command) -> Result<String> {
 }
 
 /// Only Slurm's own public files go in. Keys, hooks and prologs are merely listed.
-fn config_files(
-    top: &Path,
-    below: &Path,
-    parts: &mut Vec<(String, Result<String>)>,
-    left_out: &mut String,
-) {
-    let entries = fs::read_dir(top.join(below)).into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> = entries.map(|entry| below.join(entry.file_name())).collect();
-    paths.sort();
-    for path in paths {
-        let Ok(about) = fs::symlink_metadata(top.join(&path)) else { continue };
+fn config_files(top: &Path, parts: &mut Vec<(String, Result<String>)>, left_out: &mut String) {
+    for entry in WalkDir::new(top).min_depth(1).sort_by_file_name().into_iter().flatten() {
+        let (Ok(path), Ok(about)) = (entry.path().strip_prefix(top), entry.metadata()) else {
+            continue;
+        };
         let is_config = path.extension().is_some_and(|end| end == "conf" || end == "gclass");
         let is_public =
             about.is_file() && about.mode() & 0o004 != 0 && path != Path::new("slurmdbd.conf");
-        if about.is_dir() {
-            config_files(top, &path, parts, left_out);
-        } else if is_config && is_public && about.len() <= MAX_FILE_BYTES {
-            let text = fs::read(top.join(&path))
+        if is_config && is_public && about.len() <= MAX_FILE_BYTES {
+            let text = fs::read(entry.path())
                 .map(|bytes| redact(&mill_core::text::decode_keeping_bom(&bytes)));
             parts.push((format!("slurm/{}", path.display()), text.map_err(Into::into)));
-        } else {
+        } else if !about.is_dir() {
             *left_out += &format!("{SLURM_DIR}/{} ({} bytes)\n", path.display(), about.len());
         }
     }

@@ -1,12 +1,14 @@
 //! What a machine does in its cluster.
 
-use std::fmt;
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = no_such_role)]
 pub enum Role {
     Compute,
     Control,
@@ -26,24 +28,6 @@ impl Role {
     }
 }
 
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Compute => "compute",
-            Self::Control => "control",
-            Self::Filer => "filer",
-            Self::Login => "login",
-        })
-    }
-}
-
-impl FromStr for Role {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        [Self::Compute, Self::Control, Self::Filer, Self::Login]
-            .into_iter()
-            .find(|role| role.to_string().eq_ignore_ascii_case(text))
-            .ok_or_else(|| "use compute, control, filer or login".into())
-    }
+fn no_such_role(_: &str) -> String {
+    "use compute, control, filer or login".into()
 }

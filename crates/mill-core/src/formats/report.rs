@@ -1,7 +1,5 @@
 //! The boot report: the format of `status.json`.
 
-use std::fmt;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -14,8 +12,9 @@ use crate::diagnostic::Finding;
 
 pub const FORMAT: u32 = 1;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Phase {
     #[default]
     Starting,
@@ -28,18 +27,6 @@ pub enum Phase {
 impl Phase {
     pub fn is_settled(self) -> bool {
         !matches!(self, Self::Starting | Self::Waiting)
-    }
-}
-
-impl fmt::Display for Phase {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Starting => "starting",
-            Self::Waiting => "waiting",
-            Self::Ready => "ready",
-            Self::Failed => "failed",
-            Self::Stopping => "stopping",
-        })
     }
 }
 
@@ -130,22 +117,13 @@ pub struct Signals {
     pub waiter: Delivery,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Delivery {
     Sent,
     Off,
     Failed,
-}
-
-impl fmt::Display for Delivery {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Sent => "sent",
-            Self::Off => "off",
-            Self::Failed => "failed",
-        })
-    }
 }
 
 impl Report {

@@ -1,7 +1,5 @@
 //! What Slurm will make of a node. This is also the format of `check --json`.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Finding;
@@ -80,16 +78,5 @@ impl Verdict {
             summary += &format!("; in gres.conf use: {}", lines.replace('\n', " and "));
         }
         summary
-    }
-}
-
-impl fmt::Display for SlurmDecision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Accepts => "accepts",
-            Self::Drains => "drains",
-            Self::WillNotStart => "will-not-start",
-            Self::Unknown => "unknown",
-        })
     }
 }
