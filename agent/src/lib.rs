@@ -3,6 +3,9 @@
 //! The interface is the command line. Imports point down the list of layers in
 //! `docs/architecture.md`.
 
+// These macros panic when the stream is full or closed.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod boot;
 mod bug_report;
 mod cli;

@@ -48,7 +48,7 @@ complete -c mill-agent -n "__fish_mill_agent_using_subcommand boot" -l root -d '
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand boot" -l timeout -d 'How long to keep trying to read the cloud, such as 30s or 2m' -r
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand boot" -l metadata -d 'Read a saved recursive metadata document, and contact nothing' -r -F
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand boot" -l hardware -d 'Judge the output of `probe --json` or `slurmd -C` in place of this machine' -r -F
-complete -c mill-agent -n "__fish_mill_agent_using_subcommand boot" -l slurm-version -d 'Judge by this Slurm\'s rules [default: the installed one, else the newest]' -r
+complete -c mill-agent -n "__fish_mill_agent_using_subcommand boot" -l slurm-version -d 'Judge by this Slurm\'s rules [default: the installed one, else the image\'s]' -r
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand boot" -l json -d 'Print one JSON document instead of text'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand boot" -s h -l help -d 'Print help'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand slurmconf" -l root -d 'Keep every file under DIR, and leave the running system alone' -r -F
@@ -71,7 +71,7 @@ complete -c mill-agent -n "__fish_mill_agent_using_subcommand probe" -s h -l hel
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand check" -l slurm-conf -d 'The config to read; gres.conf and cgroup.conf are looked for beside it' -r -F
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand check" -l node -d 'The host name to look up, as slurmd looks up its own [default: this machine\'s]' -r
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand check" -l hardware -d 'The output of `probe --json` or of `slurmd -C` [default: probe this machine]' -r -F
-complete -c mill-agent -n "__fish_mill_agent_using_subcommand check" -l slurm-version -d 'Whose rules to apply [default: the installed Slurm\'s, else the newest]' -r
+complete -c mill-agent -n "__fish_mill_agent_using_subcommand check" -l slurm-version -d 'Whose rules to apply [default: the installed Slurm\'s, else the image\'s]' -r
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand check" -l json -d 'Print one JSON document instead of text'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand check" -s h -l help -d 'Print help'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand watch" -l root -d 'Keep every file under DIR, and leave the running system alone' -r -F
@@ -96,14 +96,14 @@ complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and not __
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and not __fish_seen_subcommand_from pack unpack lint" -f -a "unpack" -d 'Open a bundle into a folder'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and not __fish_seen_subcommand_from pack unpack lint" -f -a "lint" -d 'Find mistakes in a config folder, with no node at hand'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l revision -d 'The name that nodes report for this config [default: a hash of the files]' -r
-complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l slurm-version -d 'The Slurm that the config is for [default: the installed one, else the newest]' -r
+complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l slurm-version -d 'The Slurm that the config is for [default: the installed one, else the image\'s]' -r
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l no-lint -d 'Pack the config even if `config lint` finds errors in it'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l with-secrets -d 'Pack keys and passwords too, though any user of a VM can read the bundle'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -l json -d 'Print one JSON document instead of text'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from pack" -s h -l help -d 'Print help'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from unpack" -l json -d 'Print one JSON document instead of text'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from unpack" -s h -l help -d 'Print help'
-complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from lint" -l slurm-version -d 'The Slurm that the config is for [default: the installed one, else the newest]' -r
+complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from lint" -l slurm-version -d 'The Slurm that the config is for [default: the installed one, else the image\'s]' -r
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from lint" -l json -d 'Print one JSON document instead of text'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand config; and __fish_seen_subcommand_from lint" -s h -l help -d 'Print help'
 complete -c mill-agent -n "__fish_mill_agent_using_subcommand power; and not __fish_seen_subcommand_from resume suspend recover" -l json -d 'Print one JSON document instead of text'

@@ -42,7 +42,7 @@ _arguments "${_arguments_options[@]}" : \
 '--timeout=[How long to keep trying to read the cloud, such as 30s or 2m]:T:_default' \
 '--metadata=[Read a saved recursive metadata document, and contact nothing]:FILE:_files' \
 '--hardware=[Judge the output of \`probe --json\` or \`slurmd -C\` in place of this machine]:FILE:_files' \
-'--slurm-version=[Judge by this Slurm'\''s rules \[default\: the installed one, else the newest\]]:X.Y:_default' \
+'--slurm-version=[Judge by this Slurm'\''s rules \[default\: the installed one, else the image'\''s\]]:X.Y:_default' \
 '--json[Print one JSON document instead of text]' \
 '-h[Print help]' \
 '--help[Print help]' \
@@ -91,7 +91,7 @@ _arguments "${_arguments_options[@]}" : \
 '--slurm-conf=[The config to read; gres.conf and cgroup.conf are looked for beside it]:FILE:_files' \
 '--node=[The host name to look up, as slurmd looks up its own \[default\: this machine'\''s\]]:NAME:_default' \
 '--hardware=[The output of \`probe --json\` or of \`slurmd -C\` \[default\: probe this machine\]]:FILE:_files' \
-'--slurm-version=[Whose rules to apply \[default\: the installed Slurm'\''s, else the newest\]]:X.Y:_default' \
+'--slurm-version=[Whose rules to apply \[default\: the installed Slurm'\''s, else the image'\''s\]]:X.Y:_default' \
 '--json[Print one JSON document instead of text]' \
 '-h[Print help]' \
 '--help[Print help]' \
@@ -158,7 +158,7 @@ _arguments "${_arguments_options[@]}" : \
             (pack)
 _arguments "${_arguments_options[@]}" : \
 '--revision=[The name that nodes report for this config \[default\: a hash of the files\]]:REV:_default' \
-'--slurm-version=[The Slurm that the config is for \[default\: the installed one, else the newest\]]:X.Y:_default' \
+'--slurm-version=[The Slurm that the config is for \[default\: the installed one, else the image'\''s\]]:X.Y:_default' \
 '--no-lint[Pack the config even if \`config lint\` finds errors in it]' \
 '--with-secrets[Pack keys and passwords too, though any user of a VM can read the bundle]' \
 '--json[Print one JSON document instead of text]' \
@@ -178,7 +178,7 @@ _arguments "${_arguments_options[@]}" : \
 ;;
 (lint)
 _arguments "${_arguments_options[@]}" : \
-'--slurm-version=[The Slurm that the config is for \[default\: the installed one, else the newest\]]:X.Y:_default' \
+'--slurm-version=[The Slurm that the config is for \[default\: the installed one, else the image'\''s\]]:X.Y:_default' \
 '--json[Print one JSON document instead of text]' \
 '-h[Print help]' \
 '--help[Print help]' \

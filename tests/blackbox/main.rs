@@ -14,6 +14,7 @@ mod roles;
 mod settings;
 mod signals;
 mod status;
+mod streams;
 mod support;
 mod wait;
 mod watch;

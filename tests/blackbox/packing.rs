@@ -70,3 +70,39 @@ fn unpacking_loses_no_file() {
     config(here, "unpack a/slurm.conf other").fails(78, "base64");
     assert!(!here.join("other").exists());
 }
+
+#[test]
+fn editors_files_stay_out_and_copies_of_secrets_are_refused() {
+    let scratch = folder_with_config();
+    let here = scratch.path();
+    let clean = config(here, "pack a").succeeds().stdout;
+    shell(
+        here,
+        "cd a; touch slurm.conf~ .slurm.conf.swp '#slurm.conf#'; ln -s /me@host.1 .#slurm.conf",
+    );
+    assert_eq!(config(here, "pack a").succeeds().stdout, clean);
+
+    for make in [
+        "touch slurmdbd.conf~",
+        "touch munge.key.bak",
+        "touch .slurmdbd.conf.swp",
+        "touch k; ln -s k munge.key",
+    ] {
+        shell(here, &format!("rm -rf b; cp -a a b; cd b; {make}"));
+        assert_eq!(config(here, "pack b --no-lint").fails(78, "--with-secrets").stdout, "");
+        assert_ne!(config(here, "pack b --with-secrets").succeeds().stdout, clean);
+    }
+}
+
+#[test]
+fn a_bundle_saved_by_powershell_opens() {
+    let scratch = folder_with_config();
+    let here = scratch.path();
+    let packed = config(here, "pack a --revision v1").stdout.replace('\n', "\r\n");
+    let utf16: Vec<u8> = packed.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    std::fs::write(here.join("marked"), [b"\xff\xfe", &utf16[..]].concat()).unwrap();
+    config(here, "unpack marked out").succeeds();
+    assert_eq!(files_in(&here.join("out"))[".commit_id"], "v1\n");
+    std::fs::write(here.join("unmarked"), utf16).unwrap();
+    config(here, "unpack unmarked out").fails(78, "UTF-16");
+}

@@ -74,6 +74,9 @@ fn hooks_are_listed_in_order_and_not_run_under_root() {
         hook("compute.d/20-b", 0o755),
         hook("compute.d/10-a", 0o755),
         hook("compute.d/30-c", 0o644),
+        hook("compute.d/40-d.bak", 0o755),
+        hook("compute.d/40-d.orig", 0o755),
+        hook("compute.d/#40-d#", 0o755),
     ];
     node.publish(&bundle_of(
         "r1",
@@ -86,7 +89,9 @@ fn hooks_are_listed_in_order_and_not_run_under_root() {
         .iter()
         .filter_map(|s| s["name"].as_str()?.strip_prefix("hook "));
     assert_eq!(names.collect::<Vec<_>>(), ["10-a", "20-b"]);
-    has(node.finding("hook-skipped")["message"].as_str().unwrap(), "30-c is not executable");
+    for skipped in ["30-c is not executable", "40-d.bak is named like a backup"] {
+        has(&report["findings"].to_string(), skipped);
+    }
 }
 
 #[test]

@@ -4,8 +4,7 @@ use crate::support::Cluster;
 
 const DEFAULTS: &str = "NodeName=DEFAULT State=CLOUD Sockets=1 ThreadsPerCore=2";
 const C2: &str = "--machine-type: c2-standard-4\n";
-const P100: &str =
-    "--machine-type: n1-custom-4-6144\n--accelerator: type=nvidia-tesla-p100,count=1\n";
+const T4: &str = "--machine-type: n1-custom-4-6144\n--accelerator: type=nvidia-tesla-t4,count=1\n";
 
 fn class(keys: &str, flags: &str) -> Cluster {
     let lines = format!("{DEFAULTS}\nNodeName=xc-node-a-[1-24] {keys}\nPartitionName=p Nodes=ALL");
@@ -16,7 +15,7 @@ fn class(keys: &str, flags: &str) -> Cluster {
 fn lines_that_fit_their_classes_pass() {
     let cases = [
         ("CoresPerSocket=2 RealMemory=16000 Gres=gcecpu:c2:no_consume", C2),
-        ("CoresPerSocket=2 RealMemory=5960 Gres=cuda:p100:1", P100),
+        ("CoresPerSocket=2 RealMemory=5960 Gres=cuda:t4:1", T4),
         ("CoresPerSocket=5 RealMemory=15000", "--machine-type: n2-custom-10-15360"),
         ("Sockets=2 CoresPerSocket=16 RealMemory=254064", "--machine-type: n2-standard-64"),
         ("CoresPerSocket=2 RealMemory=15800 Gres=cuda:l4:1", "--machine-type: g2-standard-4"),
@@ -47,12 +46,18 @@ fn mistakes_are_caught_before_a_vm_is_paid_for() {
         ("CoresPerSocket=2 RealMemory=16240", C2, "warning memory-overcommitted"),
         ("CoresPerSocket=2 RealMemory=5960", C2, "warning memory-unused"),
         ("CoresPerSocket=2 RealMemory=16000 Gres=cuda:t4:1", C2, "error gpu-missing"),
-        ("CoresPerSocket=2 RealMemory=5960 Gres=cuda:t4:1", P100, "warning gpu-model"),
-        ("CoresPerSocket=2 RealMemory=5960", P100, "warning gpu-unused"),
-        ("CoresPerSocket=2 RealMemory=5960 Gres=gpu:p100:1", P100, "error gres-low"),
+        ("CoresPerSocket=2 RealMemory=5960 Gres=cuda:l4:1", T4, "warning gpu-model"),
+        ("CoresPerSocket=2 RealMemory=5960", T4, "warning gpu-unused"),
+        ("CoresPerSocket=2 RealMemory=5960 Gres=gpu:t4:1", T4, "error gres-low"),
         ("CoresPerSocket=2 RealMemory=16000 Gres=disk:1", C2, "error gres-not-enabled"),
         ("CoresPerSocket=2 RealMemory=16G", C2, "error bad-value"),
         ("CoresPerSocket=9", "--machine-type: e2-micro", "note class-size-unknown"),
+        (
+            "CoresPerSocket=4 ThreadsPerCore=1 RealMemory=16000",
+            "--machine-type: t2a-standard-4",
+            "warning class-architecture",
+        ),
+        ("CoresPerSocket=2", "--preemptible: no", "warning class-value"),
         ("CoresPerSocket=2", "machine-type = c2-standard-4", "error class-syntax"),
     ];
     for (keys, flags, finding) in cases {

@@ -3,6 +3,7 @@
 #![allow(clippy::panic, clippy::unwrap_used, reason = "helpers fail as tests do")]
 
 mod advice;
+mod folders;
 mod lint;
 mod reading;
 mod support;

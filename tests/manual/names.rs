@@ -1,5 +1,7 @@
 //! The reference's settings, finding codes and class flags.
 
+use mill_core::cluster::node_class::flags;
+
 use crate::markdown::Page;
 use crate::support::{Scratch, assert_same, files_in, read};
 
@@ -60,10 +62,5 @@ fn the_reference_has_every_finding_code() {
 fn the_reference_has_every_class_flag() {
     let rows = Page::reference().rows(&["node-classes"]);
     let documented = rows.iter().flat_map(|[flags, _]| flags.spans());
-    let source = source();
-    let table = source.split_once("constFLAGS:&[(&str,Reader)]=&[").unwrap().1;
-    let entries = table.split_once("),];").unwrap().0.split("\",|spec,");
-    let mut real: Vec<_> = entries.flat_map(|before| before.rsplit('"').next()).collect();
-    real.pop();
-    assert_same(documented, real.iter().map(|name| format!("--{name}")));
+    assert_same(documented, flags::names().map(|name| format!("--{name}")));
 }

@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use mill_core::diagnostic::Finding;
+use anyhow::{Context, Result, ensure};
+use mill_core::bundle::hooks::{self, Fate};
 use mill_core::text::one_line;
 
 use super::context::Boot;
@@ -15,7 +15,7 @@ use crate::host::software_environment;
 
 /// Runs the role's hooks below `bundle` in the order of their names, and stops at a failure.
 pub async fn run(boot: &Boot<'_>, bundle: &Path) -> Result<()> {
-    let folder = format!("hooks/{}.d", boot.settings.role);
+    let folder = hooks::folder_of(boot.settings.role);
     let entries = match fs::read_dir(bundle.join(&folder)) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         other => other.with_context(|| format!("cannot read {folder}"))?,
@@ -23,32 +23,40 @@ pub async fn run(boot: &Boot<'_>, bundle: &Path) -> Result<()> {
     let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     paths.sort();
     for path in paths {
-        let name = one_line(&path.file_name().unwrap_or_default().to_string_lossy(), 100);
-        if name.starts_with('.') || name.ends_with('~') || path.is_dir() {
-            continue;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        // A broken link counts as executable, so that it fails the boot by name.
+        let mode = fs::metadata(&path).map_or(0o755, |about| about.permissions().mode());
+        match hooks::fate(&format!("{folder}/{name}"), mode) {
+            _ if path.is_dir() => continue,
+            Fate::Ignore => continue,
+            Fate::Skip(finding) => {
+                boot.progress.add_findings([finding]);
+                continue;
+            }
+            Fate::Run => {}
         }
-        let label = format!("{folder}/{name}");
-        if fs::metadata(&path).is_ok_and(|about| about.permissions().mode() & 0o111 == 0) {
-            let message = format!("{label} is not executable, so it was not run");
-            boot.progress.add_findings([Finding::warning("hook-skipped", message)]);
-            continue;
-        }
+        let name = one_line(&name, 100);
         let work = async {
-            run_one(boot, &path).await.with_context(|| format!("the hook {label} failed"))
+            let ran = run_one(boot, &path).await.map_err(|error| with_flaw(error, &path));
+            ran.with_context(|| format!("the hook {folder}/{name} failed"))
         };
         boot.progress.step(&format!("hook {name}"), work).await?;
     }
     Ok(())
 }
 
+/// The kernel reports a CRLF or a BOM as a missing file or a bad format, so the cause is added.
+fn with_flaw(error: anyhow::Error, hook: &Path) -> anyhow::Error {
+    match fs::read(hook).ok().and_then(|contents| hooks::flaw(&contents)) {
+        Some(flaw) => error.context(flaw),
+        None => error,
+    }
+}
+
 async fn run_one(boot: &Boot<'_>, path: &Path) -> Result<Done> {
     let Some(command) = boot.host.command(path) else {
         return done("not run under --root");
     };
-    if fs::read(path)?.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"))
-    {
-        bail!("it has Windows line ends");
-    }
     let mut command = command.showing_output();
     for (name, value) in software_environment::for_services(boot.host)? {
         command = command.env(&name, value);

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use mill_core::bundle::{self, METADATA_VALUE_LIMIT};
+use mill_core::bundle::{self, ConfigFolder, METADATA_VALUE_LIMIT};
 use mill_core::failure::Failure;
 use serde_json::json;
 
@@ -42,12 +42,14 @@ pub enum Command {
 pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     match command {
         Command::Pack { dir, revision, no_lint, with_secrets, target } => {
-            let tree = bundle::read_folder(&dir)?;
-            refuse_secrets(&tree, with_secrets)?;
+            let folder = ConfigFolder::read(&dir)?;
+            folder.require_whole()?;
+            // Lint has a warning of its own.
+            refuse_secrets(&folder.tree, with_secrets, no_lint)?;
             if !no_lint {
-                lint::before_packing(&dir, &target)?;
+                lint::before_packing(&folder, &target)?;
             }
-            pack(&tree, revision.as_deref(), output)?;
+            pack(&folder.tree, revision.as_deref(), output)?;
         }
         Command::Lint(args) => return lint::run(args, output),
         Command::Unpack { file, dir } => {
@@ -58,13 +60,16 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn refuse_secrets(tree: &bundle::Tree, are_wanted: bool) -> Result<()> {
+/// With `warn`, each secret that is wanted is logged.
+fn refuse_secrets(tree: &bundle::Tree, are_wanted: bool, warn: bool) -> Result<()> {
     for file in tree.secret_files() {
         let risk =
             format!("{} is secret, and any user of a VM can read the bundle", file.display());
         let advice = "move it out of the folder, or add --with-secrets";
         ensure!(are_wanted, Failure::BadConfig(format!("nothing was packed: {risk}; {advice}")));
-        tracing::warn!("{risk}");
+        if warn {
+            tracing::warn!("{risk}");
+        }
     }
     Ok(())
 }

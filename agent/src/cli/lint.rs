@@ -1,19 +1,18 @@
 //! `config lint`: mistakes in a config that show without a node.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use mill_core::diagnostic::Diagnostic;
-use mill_core::diagnostic::Severity;
-use mill_core::diagnostic::render;
+use mill_core::bundle::ConfigFolder;
+use mill_core::diagnostic::{Diagnostic, Severity, render};
 use mill_core::failure::Failure;
+use mill_core::lint::lint;
 use mill_core::slurm::Version;
-use mill_core::text::printable;
 use serde::Serialize;
 
-use super::output::Output;
-use crate::config::{lint, slurm_config};
+use super::output::{Output, write_stderr};
+use crate::config::slurm_config;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,7 +38,9 @@ struct Report {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let report = Report::of(&args.dir, &args.target)?;
+    let folder =
+        ConfigFolder::read(&args.dir).map_err(|error| Failure::BadConfig(format!("{error:#}")))?;
+    let report = Report::of(&folder, &args.target);
     output
         .report(&report, || format!("{}{}\n", render::render(&report.findings), report.tally()))?;
     Ok(report
@@ -48,18 +49,18 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
 }
 
 /// Lints ahead of `config pack`, whose standard output is the bundle. Fails on any error.
-pub fn before_packing(dir: &Path, target: &Target) -> Result<()> {
-    let report = Report::of(dir, target)?;
-    eprint!("{}", printable(&render::render(&report.findings)));
+pub fn before_packing(folder: &ConfigFolder, target: &Target) -> Result<()> {
+    let report = Report::of(folder, target);
+    write_stderr(&render::render(&report.findings));
     report.into_result()
 }
 
 impl Report {
-    fn of(dir: &Path, target: &Target) -> Result<Self> {
+    fn of(folder: &ConfigFolder, target: &Target) -> Self {
         let version = slurm_config::target_version(target.slurm_version);
-        let findings = lint::lint(dir, version)?;
+        let findings = lint(&folder.tree, &folder.left_out, version);
         let ok = !findings.iter().any(|diagnostic| diagnostic.is_error());
-        Ok(Self { slurm_version: version.to_string(), ok, findings })
+        Self { slurm_version: version.to_string(), ok, findings }
     }
 
     fn tally(&self) -> String {

@@ -126,10 +126,11 @@ fn fail(error: &anyhow::Error, output: Output) -> ExitCode {
 }
 
 fn refuse_arguments(error: &clap::Error) -> ExitCode {
-    // With stdout and stderr closed, the exit code is all that can be said.
-    let _ = error.print();
+    let printed = output::allowing_closed_pipe(error.print());
+    // Help and the version go to stdout, and are no error unless that fails.
     if !error.use_stderr() {
-        return ExitCode::SUCCESS;
+        return printed
+            .map_or_else(|error| fail(&error, Output::default()), |()| ExitCode::SUCCESS);
     }
     let json = std::env::args_os().any(|argument| argument == "--json");
     print_json_error(Output { json }, 2, error.to_string().trim());

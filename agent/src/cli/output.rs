@@ -24,11 +24,20 @@ impl Output {
     }
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
 pub fn write_raw(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+    allowing_closed_pipe(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn allowing_closed_pipe(written: io::Result<()>) -> Result<()> {
+    match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot write to standard output"),
     }
+}
+
+/// For text that is no log line. There is nowhere left to report that stderr is full or closed.
+pub fn write_stderr(text: &str) {
+    let _ = io::stderr().write_all(printable(text).as_bytes());
 }

@@ -3,7 +3,6 @@
 pub mod busy_nodes;
 pub mod folder;
 pub mod install;
-pub mod lint;
 pub mod refresh;
 pub mod rollback;
 pub mod slurm_config;

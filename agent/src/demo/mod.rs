@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use mill_core::bundle;
+use mill_core::bundle::{self, ConfigFolder};
 use mill_core::formats::report::Report;
 use serde::Serialize;
 use serde_json::json;
+use walkdir::WalkDir;
 
 use crate::boot;
 use crate::host::Host;
@@ -46,9 +47,7 @@ pub async fn run() -> Result<Demo> {
     };
     let (report, outcome) = boot::run(&options).await;
     outcome?;
-    let mut files = Vec::new();
-    list_files(&root, Path::new(""), &mut files)?;
-    files.sort();
+    let files = files_in(&root)?;
     Ok(Demo { folder, files, report })
 }
 
@@ -57,7 +56,10 @@ fn write_inputs(config: &Path, metadata: &Path) -> Result<()> {
     for (name, text) in SAMPLE {
         fs::write(config.join(name), text)?;
     }
-    let packed = String::from_utf8(bundle::pack(&bundle::read_folder(config)?, Some("demo-1"))?)?;
+    let packed = String::from_utf8(bundle::pack(
+        &ConfigFolder::read(config)?.into_tree()?,
+        Some("demo-1"),
+    )?)?;
     let document = json!({
         "instance": {
             "name": NODE,
@@ -69,17 +71,16 @@ fn write_inputs(config: &Path, metadata: &Path) -> Result<()> {
     Ok(fs::write(metadata, format!("{document:#}\n"))?)
 }
 
-fn list_files(root: &Path, below: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
-    for entry in fs::read_dir(root.join(below))? {
+/// In order, and without lock files.
+fn files_in(root: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in WalkDir::new(root).sort_by_file_name() {
         let entry = entry?;
-        let path = below.join(entry.file_name());
-        if entry.file_type()?.is_dir() {
-            list_files(root, &path, files)?;
-        } else if path.extension().is_none_or(|extension| extension != "lock") {
-            files.push(path);
+        if !entry.file_type().is_dir() && entry.path().extension().is_none_or(|end| end != "lock") {
+            files.push(entry.path().strip_prefix(root)?.into());
         }
     }
-    Ok(())
+    Ok(files)
 }
 
 /// The sample's line for this node.

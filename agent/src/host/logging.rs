@@ -29,7 +29,7 @@ pub fn start() {
     let _ = tracing::subscriber::set_global_default(subscriber);
 }
 
-/// True when stderr leads to the journal, or nowhere. Slurm reads a program's, and discards it.
+/// True when stderr leads to the journal or nowhere, or when Slurm, which discards it, is the parent.
 fn wants_journal() -> bool {
     let Ok(stderr) = nix::sys::stat::fstat(io::stderr()) else { return true };
     let is_journal = |stream| stream == format!("{}:{}", stderr.st_dev, stderr.st_ino);

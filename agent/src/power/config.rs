@@ -4,10 +4,12 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use mill_core::bundle;
 use mill_core::cluster::node_class::NodeClass;
 use mill_core::cluster::node_class::file::ClassFile;
 use mill_core::slurm::{DEFAULT_RESUME_TIMEOUT, Version};
+use mill_core::text::input;
 
 use crate::config::slurm_config;
 
@@ -23,18 +25,9 @@ pub fn resume_timeout() -> Duration {
     config.map_or(DEFAULT_RESUME_TIMEOUT, |config| config.longest_resume_timeout())
 }
 
-/// Refuses a class with any mistake: a flag that was passed over would give the wrong VM.
 pub fn class(name: &str) -> Result<NodeClass> {
     let file = ClassFile::path(name);
-    let text = mill_core::text::input::read_text(&slurm_conf().with_file_name(&file), 64 << 20)
+    let bytes = input::read(&slurm_conf().with_file_name(&file), bundle::MAX_BYTES)
         .with_context(|| format!("cannot read {file}"))?;
-    let class = ClassFile::parse(&file, &text);
-    let (spec, errors) = NodeClass::read(&class);
-    if let Some(error) = class.problems.iter().chain(&errors).next() {
-        bail!("{file}:{}: {}", error.line.unwrap_or(1), error.message);
-    }
-    if spec.machine_type.is_none() {
-        bail!("{file} has no --machine-type");
-    }
-    Ok(spec)
+    ClassFile::read(&file, &bytes).into_class()
 }

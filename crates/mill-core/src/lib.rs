@@ -2,6 +2,9 @@
 //!
 //! This crate is internal: any item may change in any release.
 
+// These macros panic when the stream is full or closed.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 pub mod bundle;
 pub mod catalog;
 pub mod cluster;

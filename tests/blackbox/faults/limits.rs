@@ -9,10 +9,14 @@ use tar::EntryType::{GNULongName, Link, Symlink};
 use crate::archives::*;
 use crate::support::*;
 
-/// The kernel ends a run that takes more than 48 MiB of heap, or 30 s of CPU in a debug build.
+/// The kernel ends a run that takes more than `mib` of heap, or 30 s of CPU in a debug build.
+fn capped_at(mib: u32, command: &Command) -> Ran {
+    let script = format!(r#"ulimit -d {} && ulimit -t 30 && exec "$@""#, mib << 10);
+    run(wrap(Command::new("/bin/sh").args(["-c", &script, "sh"]), command))
+}
+
 fn capped(command: &Command) -> Ran {
-    let mut shell = Command::new("/bin/sh");
-    run(wrap(shell.args(["-c", r#"ulimit -d 49152 && ulimit -t 30 && exec "$@""#, "sh"]), command))
+    capped_at(48, command)
 }
 
 fn in_scratch(node: &Node, words: &str) -> Ran {
@@ -42,7 +46,25 @@ fn a_bundle_past_a_limit() {
     ];
     for (entries, cause) in cases {
         node.publish(&bundle_of("big", &entries));
-        capped(&node.command("slurmconf")).fails(78, cause);
+        // The files before the one that is too many are held, as a good bundle's are.
+        capped_at(80, &node.command("slurmconf")).fails(78, cause);
+    }
+}
+
+#[test]
+fn junk_in_a_class() {
+    let node = Node::compute();
+    let folder = node.scratch.path().join("conf");
+    fs::create_dir_all(folder.join("nodeclass")).unwrap();
+    fs::write(folder.join("slurm.conf"), slurm_conf("")).unwrap();
+    for (start, junk) in
+        [("", "a\n"), ("", "--a\n"), ("", "a"), ("--labels: ", "a=,"), ("--metadata:\n", " a:\n")]
+    {
+        let text = start.to_owned() + &junk.repeat((8 << 20) / junk.len());
+        fs::write(folder.join("nodeclass/a.gclass"), text).unwrap();
+        let mut lint = agent();
+        let ran = capped(lint.args(["config", "lint"]).arg(&folder));
+        assert!(ran.code == Some(78) && ran.stdout.len() < 5000, "{junk}: {}", ran.stderr);
     }
 }
 

@@ -3,7 +3,10 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use mill_core::bundle::{Bundle, Published, pack};
+use mill_core::diagnostic::render::render;
 use mill_core::failure::Failure;
+use mill_core::lint::lint;
+use mill_core::slurm::Version;
 
 const BLOCK: usize = 512;
 
@@ -23,6 +26,7 @@ fn opens_whole_or_is_refused(packed: &[u8]) {
     match Bundle::open(packed) {
         Ok(bundle) => {
             bundle.tree.assert_safe();
+            render(&lint(&bundle.tree, &[], Version::DEFAULT));
             let again = match pack(&bundle.tree, Some(&bundle.revision)) {
                 Ok(packed) => Bundle::open(&packed).unwrap(),
                 // The tar crate can't write a long name that isn't UTF-8.

@@ -1,12 +1,14 @@
 use std::io;
 use std::path::Path;
 
-use mill_core::cluster::node_class::NodeClass;
+use mill_core::bundle::Tree;
 use mill_core::cluster::node_class::file::ClassFile;
+use mill_core::diagnostic::Diagnostic;
 use mill_core::diagnostic::render::render;
 use mill_core::lint;
 use mill_core::slurm::hostlist::Hostlist;
 use mill_core::slurm::{Config, Lookups, Machine, Version, assess, change, hardware_line};
+use mill_core::text::decode;
 
 use crate::files;
 
@@ -30,11 +32,11 @@ pub fn gres_conf(input: &[u8]) {
 }
 
 pub fn gclass(input: &[u8]) {
-    let [text] = files(input);
-    let class = ClassFile::parse("a.gclass", &text);
-    let (spec, errors) = NodeClass::read(&class);
-    for error in errors.iter().chain(&class.problems) {
-        assert!(error.line.is_some_and(|line| (1..=text.lines().count()).contains(&line)));
+    let text = decode(input);
+    let file = ClassFile::read("a.gclass", input);
+    let (spec, lines) = (&file.class, text.split(['\n', '\r']).count());
+    for finding in &file.findings {
+        assert!(finding.line.is_some_and(|line| (1..=lines).contains(&line)));
     }
     assert!(!spec.labels.contains_key("cluster") && !spec.metadata.contains_key("cluster"));
 
@@ -43,9 +45,9 @@ pub fn gclass(input: &[u8]) {
          NodeName={NODE} State=CLOUD CPUs=4 RealMemory=15000 Gres=gpu:1\n\
          PartitionName=p Nodes=ALL MaxTime=12:00:00\n"
     );
-    let others = [("nodeclass/a.gclass", text.as_str())];
-    let config = Config::parse("slurm.conf", main, Version::DEFAULT, &reader(&others));
-    render(&lint::lint(&config, &reader(&others), &[]));
+    let diagnostics = lint_of(&main, &[("nodeclass/a.gclass", input)], Version::DEFAULT);
+    render(&diagnostics);
+    assert!(diagnostics.iter().any(|found| found.is_error()) || file.into_class().is_ok());
 }
 
 /// A list, and a name to look for in it.
@@ -78,13 +80,18 @@ fn judge(main: &str, others: &[(&str, &str)], hardware: &str) {
         assert_eq!(verdict.fit, !verdict.findings.iter().any(|finding| finding.is_error()));
         assert!(!verdict.fit || verdict.reason.is_none());
 
-        let diagnostics =
-            [assessment.diagnostics, lint::lint(&config, &reader(others), &[])].concat();
+        let diagnostics = [assessment.diagnostics, lint_of(main, others, version)].concat();
         for excerpt in diagnostics.iter().filter_map(|diagnostic| diagnostic.excerpt.as_ref()) {
             assert!(excerpt.text.get(excerpt.mark.clone()).is_some(), "{excerpt:?}");
         }
         render(&diagnostics);
     }
+}
+
+fn lint_of(main: &str, others: &[(&str, impl AsRef<[u8]>)], version: Version) -> Vec<Diagnostic> {
+    let others = others.iter().map(|(name, contents)| (*name, contents.as_ref()));
+    let tree = Tree::from_files(others.chain([("slurm.conf", main.as_bytes())])).unwrap();
+    lint::lint(&tree, &[], version)
 }
 
 fn reader(files: &[(&str, &str)]) -> impl Fn(&Path) -> io::Result<String> {

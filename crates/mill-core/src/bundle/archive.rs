@@ -19,12 +19,6 @@ pub fn read(zipped: &[u8]) -> Result<Tree, String> {
     if !zipped.starts_with(GZIP_MAGIC) {
         return Err("the data is not gzip; make a bundle with `mill-agent config pack`".into());
     }
-    // A first pass that keeps no contents refuses an oversized bundle in little memory.
-    walk(zipped, false)?;
-    walk(zipped, true)?.finish()
-}
-
-fn walk(zipped: &[u8], keep_contents: bool) -> Result<Builder, String> {
     let gauge = Gauge::default();
     let mut archive = tar::Archive::new(Inflate::new(zipped, &gauge));
     let mut entries = archive.entries().map_err(damaged)?;
@@ -39,7 +33,7 @@ fn walk(zipped: &[u8], keep_contents: bool) -> Result<Builder, String> {
         }
         builder.reserve(&path, entry.size())?;
         gauge.allowance.set(entry.size());
-        add(&mut builder, &path, &mut entry, keep_contents)?;
+        add(&mut builder, &path, &mut entry)?;
     }
     if gauge.ended.get() {
         return Err("the tar archive is truncated: it has no end marker".into());
@@ -47,14 +41,13 @@ fn walk(zipped: &[u8], keep_contents: bool) -> Result<Builder, String> {
     // The gzip CRC is checked only at the very end of the stream.
     gauge.allowance.set(MAX_BYTES);
     io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;
-    Ok(builder)
+    builder.finish()
 }
 
 fn add(
     builder: &mut Builder,
     path: &Path,
     entry: &mut tar::Entry<'_, impl Read>,
-    keep_contents: bool,
 ) -> Result<(), String> {
     let unreadable = |error| named(path, &damaged(error));
     let target = PathBuf::from(OsStr::from_bytes(&entry.link_name_bytes().unwrap_or_default()));
@@ -70,13 +63,10 @@ fn add(
                 return Err(named(path, "it is a sparse file; run tar without --sparse"));
             }
             let mut contents = Vec::new();
-            let length = if keep_contents {
-                contents.reserve_exact(entry.size() as usize);
-                entry.read_to_end(&mut contents).map(|length| length as u64)
-            } else {
-                io::copy(entry, &mut io::sink())
-            };
-            if length.map_err(unreadable)? != entry.size() {
+            contents
+                .try_reserve_exact(entry.size() as usize)
+                .map_err(|_| named(path, "there is not enough memory for it"))?;
+            if entry.read_to_end(&mut contents).map_err(unreadable)? as u64 != entry.size() {
                 return Err(named(path, "the archive is truncated inside it"));
             }
             Entry::File { mode: entry.header().mode().map_err(unreadable)?, contents }

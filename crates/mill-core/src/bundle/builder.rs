@@ -1,6 +1,7 @@
 //! Gathers a bundle's entries into a tree, under the rules that they must meet.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -23,8 +24,6 @@ pub fn too_large() -> String {
 #[derive(Default)]
 pub struct Builder {
     nodes: BTreeMap<PathBuf, Entry>,
-    /// As reserved, since a first pass keeps no contents.
-    sizes: BTreeMap<PathBuf, u64>,
     entries: usize,
     bytes: u64,
 }
@@ -32,7 +31,7 @@ pub struct Builder {
 impl Builder {
     /// Counts an entry against the limits, before its contents are read.
     pub fn reserve(&mut self, path: &Path, size: u64) -> Result<(), String> {
-        // The archive's own `./` is free, once.
+        // An archive's first entry doesn't count if it is `./`, the folder itself.
         self.entries += usize::from(self.entries > 0 || !self.nodes.is_empty() || path != ".");
         self.nodes.entry(PathBuf::new()).or_insert(Entry::Folder);
         self.count_bytes(path, size)
@@ -40,7 +39,6 @@ impl Builder {
 
     fn count_bytes(&mut self, path: &Path, size: u64) -> Result<(), String> {
         self.bytes = self.bytes.saturating_add(size);
-        self.sizes.extend(plain(path).map(|path| (path, size)));
         self.check_limits(path)
     }
 
@@ -57,7 +55,7 @@ impl Builder {
     /// As in tar, a later file replaces an earlier one of the same name.
     pub fn add(&mut self, written: &Path, node: Entry) -> Result<(), String> {
         let path = plain(written).map_err(|problem| named(written, problem))?;
-        if path.iter().any(|part| is_macos_litter(part.as_bytes())) {
+        if path.iter().any(is_macos_litter) {
             return Ok(());
         }
         for folder in path.ancestors().skip(1) {
@@ -76,14 +74,23 @@ impl Builder {
     /// A hard link becomes a copy.
     pub fn add_copy(&mut self, written: &Path, target: &Path) -> Result<(), String> {
         let original = plain(target).unwrap_or_default();
-        if !matches!(self.nodes.get(&original), Some(Entry::File { .. })) {
+        let Some(Entry::File { contents, .. }) = self.nodes.get(&original) else {
             return Err(named(written, "it is a hard link to something outside the bundle"));
-        }
-        self.count_bytes(written, self.sizes.get(&original).copied().unwrap_or(0))?;
+        };
+        self.count_bytes(written, contents.len() as u64)?;
         self.nodes.get(&original).cloned().map_or(Ok(()), |node| self.add(written, node))
     }
 
-    pub fn finish(mut self) -> Result<Tree, String> {
+    pub fn finish(self) -> Result<Tree, String> {
+        let (tree, bad_links) = self.finish_without_bad_links();
+        match bad_links.first() {
+            Some((path, problem)) => Err(named(path, problem)),
+            None => tree.require_slurm_conf().map(|()| tree),
+        }
+    }
+
+    /// The tree, and the links that had to be taken out of it, each with its fault.
+    pub(super) fn finish_without_bad_links(mut self) -> (Tree, Vec<(PathBuf, &'static str)>) {
         self.nodes.remove(Path::new(""));
         let mut nodes = without_enclosing_folder(self.nodes);
         nodes.retain(|path, _| !path.starts_with(REVISION_FILE));
@@ -92,14 +99,28 @@ impl Builder {
                 *mode = safe_mode(path, *mode);
             }
         }
-        for (path, _) in nodes.iter().filter(|(_, node)| matches!(node, Entry::Link(_))) {
-            links::resolve(&nodes, path).map_err(|problem| named(path, problem))?;
+        let all_links = nodes.iter().filter(|(_, node)| matches!(node, Entry::Link(_)));
+        let bad_links: Vec<_> = all_links
+            .filter_map(|(path, _)| Some((path.clone(), links::resolve(&nodes, path).err()?)))
+            .collect();
+        for (path, _) in &bad_links {
+            nodes.remove(path);
         }
-        let slurm_conf = links::resolve(&nodes, Path::new("slurm.conf")).ok();
-        match slurm_conf.and_then(|path| nodes.get(&path)) {
-            Some(Entry::File { .. }) => Ok(Tree(nodes)),
-            _ => Err("it has no slurm.conf at its top".into()),
+        (Tree(nodes), bad_links)
+    }
+}
+
+impl Tree {
+    /// A tree of files that are not executable, by their paths.
+    pub fn from_files<'a>(
+        files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
+    ) -> Result<Self, String> {
+        let mut builder = Builder::default();
+        for (path, contents) in files {
+            builder.reserve(Path::new(path), contents.len() as u64)?;
+            builder.add(Path::new(path), Entry::File { mode: 0o644, contents: contents.into() })?;
         }
+        builder.finish()
     }
 }
 
@@ -117,8 +138,8 @@ fn plain(path: &Path) -> Result<PathBuf, &'static str> {
         .collect()
 }
 
-fn is_macos_litter(name: &[u8]) -> bool {
-    name.starts_with(b"._") || name == b".DS_Store" || name == b"__MACOSX"
+pub fn is_macos_litter(name: &OsStr) -> bool {
+    name.as_bytes().starts_with(b"._") || name == ".DS_Store" || name == "__MACOSX"
 }
 
 fn without_enclosing_folder(nodes: BTreeMap<PathBuf, Entry>) -> BTreeMap<PathBuf, Entry> {

@@ -6,7 +6,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::{DecodeError, Engine, alphabet};
 
 use super::inflate::GZIP_MAGIC;
-use crate::text::{is_name, one_line};
+use crate::text::{decode, is_name, one_line};
 
 pub const MAX_REVISION_BYTES: usize = 200;
 
@@ -19,7 +19,9 @@ pub enum Published<'a> {
 
 impl<'a> Published<'a> {
     pub fn parse(value: &'a str) -> anyhow::Result<Self> {
-        let Some(url) = value.trim().strip_prefix("gs://") else { return Ok(Self::Inline(value)) };
+        let Some(url) = value.trim_start_matches('\u{feff}').trim().strip_prefix("gs://") else {
+            return Ok(Self::Inline(value));
+        };
         match url.split_once('/') {
             Some((bucket, object))
                 if is_name(bucket, "._-", 222)
@@ -35,23 +37,21 @@ impl<'a> Published<'a> {
     }
 }
 
-/// Gives the revision and the gzipped archive.
+/// The revision and the gzipped archive in `packed`.
 pub fn open(packed: &[u8]) -> Result<(Option<String>, Cow<'_, [u8]>), String> {
     if packed.starts_with(GZIP_MAGIC) {
         return Ok((None, packed.into()));
     }
-    let text = packed.strip_prefix("\u{feff}".as_bytes()).unwrap_or(packed).trim_ascii();
-    let lines = || text.split(|&byte| byte == b'\n' || byte == b'\r');
+    let text = decode(packed);
+    let lines = || text.trim().split(['\n', '\r']).map(str::trim);
     let revision = lines()
         .next()
-        .and_then(|line| line.strip_prefix(b"#"))
-        .map(|comment| one_line(&String::from_utf8_lossy(comment), MAX_REVISION_BYTES))
+        .and_then(|line| line.strip_prefix('#'))
+        .map(|comment| one_line(comment, MAX_REVISION_BYTES))
         .filter(|revision| !revision.is_empty());
 
-    let mut encoded = Vec::with_capacity(text.len());
-    for line in lines().filter(|line| !line.starts_with(b"#")) {
-        encoded.extend(line.iter().filter(|byte| !byte.is_ascii_whitespace()));
-    }
+    let encoded: String =
+        lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).collect();
     if encoded.is_empty() {
         return Err("it is empty; make one with `mill-agent config pack`".into());
     }
@@ -60,9 +60,18 @@ pub fn open(packed: &[u8]) -> Result<(Option<String>, Cow<'_, [u8]>), String> {
         .with_decode_allow_trailing_bits(true);
     match GeneralPurpose::new(&alphabet::STANDARD, lenient).decode(&encoded) {
         Ok(archive) => Ok((revision, archive.into())),
-        Err(DecodeError::InvalidByte(_, byte)) => Err(format!(
+        Err(_) if encoded.contains('\0') => Err(
+            "it has NUL bytes, so it is binary but not gzip, or UTF-16 with no byte-order mark; \
+             publish the output of `mill-agent config pack` as it is, or save it as UTF-8"
+                .into(),
+        ),
+        Err(DecodeError::InvalidByte(at, _)) => Err(format!(
             "it is not base64: it holds `{}`; make one with `mill-agent config pack`",
-            byte.escape_ascii()
+            encoded[encoded.floor_char_boundary(at)..]
+                .chars()
+                .next()
+                .unwrap_or_default()
+                .escape_default()
         )),
         Err(_) => Err("its base64 is truncated".into()),
     }

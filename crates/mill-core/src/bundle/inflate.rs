@@ -7,7 +7,7 @@ use flate2::bufread::GzDecoder;
 
 pub const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
-/// Shared with the loop over the entries, while the tar reader owns the stream.
+/// Lets the loop over the entries limit and watch the stream, which the tar reader owns.
 #[derive(Default)]
 pub struct Gauge {
     pub allowance: Cell<u64>,

@@ -4,9 +4,12 @@ mod archive;
 mod builder;
 mod envelope;
 mod folder;
+pub mod hooks;
 mod inflate;
+mod leftovers;
 mod links;
 mod pack;
+mod secrets;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -14,10 +17,13 @@ mod version;
 
 use anyhow::Result;
 
-pub use builder::Builder;
+pub use builder::{Builder, MAX_BYTES};
 pub use envelope::Published;
-pub use folder::read_folder;
+pub(crate) use folder::is_never_packed;
+pub use folder::{ConfigFolder, Omission};
+pub(crate) use leftovers::is_editor_file;
 pub use pack::{METADATA_VALUE_LIMIT, pack};
+pub(crate) use tree::PRIVATE_FILES;
 pub use tree::{Entry, LOCAL_KEYS, Tree};
 pub use version::ConfigVersion;
 

@@ -6,8 +6,14 @@ use std::path::{Path, PathBuf};
 
 use ring::digest;
 
+use super::links;
+
 /// Keys that an administrator may keep beside the config; an install leaves them in place.
 pub const LOCAL_KEYS: [&str; 2] = ["slurm.key", "slurm.jwks"];
+
+/// Slurm and munge refuse these when others can read them.
+pub const PRIVATE_FILES: [&str; 5] =
+    ["slurm.key", "slurm.jwks", "slurmdbd.conf", "jwt_hs256.key", "munge.key"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
@@ -34,14 +40,42 @@ impl Tree {
         self.0.keys().map(PathBuf::as_path).filter(|path| is_private(path))
     }
 
-    /// The files that hold keys or passwords, as far as a name or a PEM header tells.
-    pub fn secret_files(&self) -> impl Iterator<Item = &Path> {
-        let is_secret = |(path, node): &(&PathBuf, &Entry)| {
-            let Entry::File { contents, .. } = node else { return false };
-            let name = Path::new(path.file_name().unwrap_or_default());
-            is_private(name) || String::from_utf8_lossy(contents).contains("PRIVATE KEY-----")
-        };
-        self.0.iter().filter(is_secret).map(|(path, _)| path.as_path())
+    /// Where `path` leads once links and `..` are followed, as the kernel will follow them.
+    pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
+        let resolve = |path| links::resolve(&self.0, path).ok();
+        let is_folder =
+            |path: PathBuf| path == Path::new("") || self.0.get(&path) == Some(&Entry::Folder);
+        let mut left_by_dots =
+            path.ancestors().filter(|start| start.ends_with("..")).filter_map(Path::parent);
+        left_by_dots.all(|folder| resolve(folder).is_some_and(is_folder)).then(|| resolve(path))?
+    }
+
+    /// The file or folder that `path` leads to.
+    pub fn find(&self, path: &Path) -> Option<&Entry> {
+        let path = self.resolve(path)?;
+        if path == Path::new("") { Some(&Entry::Folder) } else { self.0.get(&path) }
+    }
+
+    /// What `path` leads to, and all that is in it.
+    pub fn below(&self, path: &Path) -> impl Iterator<Item = (&PathBuf, &Entry)> {
+        self.resolve(path).into_iter().flat_map(|top| {
+            self.0.range(top.clone()..).take_while(move |(path, _)| path.starts_with(&top))
+        })
+    }
+
+    /// The names in a folder, in order.
+    pub fn names_in(&self, folder: &Path) -> Vec<String> {
+        let top = self.resolve(folder);
+        let paths =
+            self.below(folder).map(|(path, _)| path).filter(|path| path.parent() == top.as_deref());
+        paths.filter_map(|path| Some(path.file_name()?.to_string_lossy().into())).collect()
+    }
+
+    pub(super) fn require_slurm_conf(&self) -> Result<(), String> {
+        match self.find(Path::new("slurm.conf")) {
+            Some(Entry::File { .. }) => Ok(()),
+            _ => Err("it has no slurm.conf at its top".into()),
+        }
     }
 
     /// For tests and the fuzzer: panics unless every path and link stays inside the tree.
@@ -72,10 +106,6 @@ impl Tree {
     }
 }
 
-/// Slurm and munge refuse these when others can read them.
 pub(super) fn is_private(path: &Path) -> bool {
-    LOCAL_KEYS
-        .iter()
-        .chain(&["slurmdbd.conf", "jwt_hs256.key", "munge.key"])
-        .any(|name| path == *name)
+    PRIVATE_FILES.iter().any(|name| path == *name)
 }

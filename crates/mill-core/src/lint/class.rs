@@ -1,4 +1,4 @@
-//! Holds a node line against the machine that its class would order.
+//! Compares a node line with the machine that its class would order.
 
 use crate::catalog::machine_type::MachineType;
 use crate::cluster::node_class::NodeClass;
@@ -12,20 +12,18 @@ use crate::slurm::rules::registration::{Registration, is_memory_low};
 use crate::slurm::shape::Shape;
 use crate::slurm::{Lookups, Machine};
 
-pub fn compare(node: &Node, class: &ClassFile, spec: &NodeClass) -> Vec<Diagnostic> {
-    let Some(flag) = class.flag("machine-type") else { return Vec::new() };
-    let label = format!("{} ({})", flag.value, class.file);
-    let Some(size) = MachineType::from_name(&flag.value) else {
-        let message =
-            format!("the name {} doesn't give a size to compare node lines with", flag.value);
+pub fn compare(node: &Node, file: &ClassFile) -> Vec<Diagnostic> {
+    // A flag with an error is passed over, so GPUs or cores might only seem to be missing.
+    let Some(name) = file.class.machine_type.as_deref().filter(|_| file.is_sound()) else {
+        return Vec::new();
+    };
+    let (spec, label) = (&file.class, format!("{name} ({})", file.file));
+    let Some(size) = MachineType::from_name(name) else {
+        let message = format!("the name {name} doesn't give a size to compare node lines with");
         return vec![
-            Finding::note("class-size-unknown", message).at(&class.file, flag.line).into(),
+            file.at_flag("machine-type", Finding::note("class-size-unknown", message)).into(),
         ];
     };
-    // A mistake in this flag has been reported, and would make the GPUs seem missing.
-    if class.flag("accelerator").is_some() && spec.accelerator.is_none() {
-        return Vec::new();
-    }
     let hardware = hardware(node, spec, &size);
     let machine = Machine { hardware: &hardware, label: &label, lookups: Lookups::NONE };
 
@@ -46,7 +44,7 @@ fn hardware(node: &Node, spec: &NodeClass, size: &MachineType) -> Hardware {
     let (model, count) =
         attached.or(size.gpus.map(|(model, count)| (model.name, count))).unwrap_or_default();
     let gpus: Vec<_> = (0..count.into()).map(|number| Gpu::working(number, Some(model))).collect();
-    // The name doesn't give the sockets, so the line is believed where it can be right.
+    // The name doesn't give the sockets, so the node line's are taken if they are possible.
     let Shape { sockets, .. } = node.line.shape();
     let sockets =
         u32::try_from(sockets).ok().filter(|&n| n <= 4 && cores.is_multiple_of(n)).unwrap_or(1);

@@ -1,47 +1,36 @@
 //! What a config needs for its nodes to be created and deleted on demand.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
-use std::path::Path;
 
 use super::class_of;
+use super::classes::Classes;
 use crate::cluster::names::NODE_PATTERN;
-use crate::cluster::node_class::NodeClass;
 use crate::cluster::node_class::file::ClassFile;
 use crate::diagnostic::Diagnostic;
-use crate::diagnostic::Finding;
-use crate::slurm::{Config, Files};
+use crate::slurm::Config;
 
-pub fn check(config: &Config, files: Files) -> Vec<Diagnostic> {
-    [classes(config, files), power_saving(config)].concat()
+pub fn check(config: &Config, classes: &Classes) -> Vec<Diagnostic> {
+    [needed_classes(config, classes), power_saving(config)].concat()
 }
 
-fn classes(config: &Config, files: Files) -> Vec<Diagnostic> {
+fn needed_classes(config: &Config, classes: &Classes) -> Vec<Diagnostic> {
     let mut used = BTreeMap::new();
     for line in &config.node_lines {
         for class in
-            line.names().samples().filter_map(|name| class_of(config, &name).map(ClassFile::path))
+            line.names().samples().filter_map(|name| class_of(config, &name).map(String::from))
         {
             used.entry(class).or_insert(line);
         }
     }
     let mut diagnostics = Vec::new();
-    for (path, line) in used.into_iter().filter(|(_, line)| line.is_cloud() && is_elastic(config)) {
-        match files.read(Path::new(&path)).map(|text| ClassFile::parse(&path, &text)) {
-            // After another mistake, the flag may only seem to be missing.
-            Ok(class)
-                if class.flag("machine-type").is_none()
-                    && class.problems.is_empty()
-                    && NodeClass::read(&class).1.is_empty() =>
-            {
-                let finding = Finding::error("class-value", "a class needs a --machine-type");
-                diagnostics.push(finding.at(&path, 1).into());
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                let message = format!("no VM can be made for these nodes without {path}");
+    for (name, line) in used.into_iter().filter(|(_, line)| line.is_cloud() && is_elastic(config)) {
+        match classes.get(&name) {
+            Some(file) => diagnostics.extend(file.missing_machine_type().map(Diagnostic::from)),
+            None => {
+                let message =
+                    format!("no VM can be made for these nodes without {}", ClassFile::path(&name));
                 diagnostics.push(line.record.head.error("class-needed", message));
             }
-            _ => {}
         }
     }
     diagnostics

@@ -1,25 +1,41 @@
-//! Checks a config with no node at hand.
+//! Checks a bundle as a node will see it, with no node at hand.
 
 mod class;
+mod classes;
+mod contents;
 mod elastic;
+mod files;
+mod hooks;
 mod lifetime;
+mod machine;
 
-use std::collections::HashMap;
-use std::io;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
+use self::classes::Classes;
+use crate::bundle::{Omission, Tree};
 use crate::cluster::names;
-use crate::cluster::node_class::NodeClass;
-use crate::cluster::node_class::file::ClassFile;
-use crate::diagnostic::Diagnostic;
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::slurm::assessment::tidy;
 use crate::slurm::check::cluster;
 use crate::slurm::node::Node;
-use crate::slurm::{Config, Files, advice};
+use crate::slurm::{Config, Folder, Version, advice};
 
-/// `all_classes` are those that have a file, whether or not a node line uses them.
-pub fn lint(config: &Config, files: Files, all_classes: &[String]) -> Vec<Diagnostic> {
+/// `left_out` are the files of the tree's folder, if it had one, that are not in it.
+pub fn lint(tree: &Tree, left_out: &[(PathBuf, Omission)], version: Version) -> Vec<Diagnostic> {
+    let (files, classes) = (files::Installed(tree), Classes::of(tree));
+    let text = files.read(Path::new("slurm.conf")).unwrap_or_default();
+    let config = Config::parse("slurm.conf", text, version, &files);
+
+    let mut diagnostics = about_config(&config, &classes);
+    let about_files =
+        classes.findings().chain(hooks::check(tree)).chain(contents::check(tree, left_out));
+    diagnostics.extend(about_files.map(Diagnostic::from));
+    diagnostics.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    tidy(diagnostics)
+}
+
+fn about_config(config: &Config, classes: &Classes) -> Vec<Diagnostic> {
     // A file outside the bundle may well exist on the cluster.
     let problems = config.problems().cloned().map(|diagnostic| match diagnostic.code.as_str() {
         "include-outside" => diagnostic.with_severity(Severity::Warning),
@@ -27,9 +43,9 @@ pub fn lint(config: &Config, files: Files, all_classes: &[String]) -> Vec<Diagno
     });
     let mut diagnostics: Vec<_> = problems.chain(cluster::findings(config)).collect();
 
-    diagnostics.extend(elastic::check(config, files));
+    diagnostics.extend(elastic::check(config, classes));
 
-    let mut classes = HashMap::new();
+    let mut missing = BTreeSet::new();
     for line in config.node_lines.iter().filter(|line| !line.record.is_garbled) {
         for name in line.names().samples() {
             let node = Node { config, line, name };
@@ -38,47 +54,18 @@ pub fn lint(config: &Config, files: Files, all_classes: &[String]) -> Vec<Diagno
             diagnostics.extend(ignored.map(|diagnostic| diagnostic.with_severity(Severity::Error)));
 
             let Some(name) = class_of(config, &node.name) else { continue };
-            let class = classes
-                .entry(name.to_owned())
-                .or_insert_with(|| load(name, files, &mut diagnostics));
-            if let Some((class, spec)) = class {
-                diagnostics.extend(class::compare(&node, class, spec));
-                diagnostics.extend(lifetime::compare(&node, class, spec));
-            }
+            let Some(file) = classes.get(name) else {
+                missing.insert(name.to_owned());
+                continue;
+            };
+            diagnostics.extend(class::compare(&node, file));
+            diagnostics.extend(lifetime::compare(&node, file, &file.class));
         }
     }
-    for unused in all_classes.iter().filter(|class| !classes.contains_key(*class)) {
-        load(unused, files, &mut diagnostics);
-    }
-    diagnostics.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
-    tidy(diagnostics)
+    diagnostics.extend(missing.iter().map(|name| classes.missing(name).into()));
+    diagnostics
 }
 
 fn class_of<'a>(config: &Config, node: &'a str) -> Option<&'a str> {
     names::guess_class(node, config.value("ClusterName"))
-}
-
-fn load(
-    class: &str,
-    files: Files,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Option<(ClassFile, NodeClass)> {
-    let path = ClassFile::path(class);
-    match files.read(Path::new(&path)) {
-        Ok(text) => {
-            let class = ClassFile::parse(&path, &text);
-            let (spec, errors) = NodeClass::read(&class);
-            diagnostics.extend(class.problems.iter().cloned().chain(errors).map(Diagnostic::from));
-            return Some((class, spec));
-        }
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            let message = format!("there is no {path} to compare the nodes of class {class} with");
-            diagnostics.push(Finding::note("class-missing", message).into());
-        }
-        Err(error) => {
-            diagnostics
-                .push(Finding::error("unreadable", format!("cannot read {path}: {error}")).into());
-        }
-    }
-    None
 }

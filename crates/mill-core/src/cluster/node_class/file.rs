@@ -1,24 +1,28 @@
-//! `nodeclass/<class>.gclass`: the gcloud flags of a class of nodes, one `--flag: value` a line.
+//! `nodeclass/<class>.gclass`: the one reader of a class, for lint and for `power`.
 
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+
+use super::NodeClass;
+use super::flags::{self, FLAGS};
+use super::instance_options::Provisioning;
+use super::syntax::{self, Flag};
 use crate::diagnostic::Finding;
-use crate::text::one_line;
+use crate::text::{decode, one_line};
+
+/// Beyond this the file is something else, and more messages help nobody.
+const MAX_FINDINGS: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct ClassFile {
     /// As findings name it.
     pub file: String,
-    pub flags: Vec<Flag>,
-    /// The lines that are no flags.
-    pub problems: Vec<Finding>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Flag {
-    /// Without its dashes.
-    pub name: String,
-    /// Empty for a switch such as `--preemptible:`.
-    pub value: String,
-    pub line: usize,
+    /// What the flags that are right say.
+    pub class: NodeClass,
+    pub findings: Vec<Finding>,
+    /// Where each flag was last given, rightly or not.
+    lines: BTreeMap<&'static str, usize>,
 }
 
 impl ClassFile {
@@ -26,66 +30,180 @@ impl ClassFile {
         format!("nodeclass/{class}.gclass")
     }
 
-    pub fn parse(file: &str, text: &str) -> Self {
-        let mut class = Self { file: file.into(), ..Self::default() };
-        for (written, line) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
-            let code = written.trim();
-            if code.is_empty() || code.starts_with('#') || code == "---" {
-                continue;
+    pub fn read(file: &str, bytes: &[u8]) -> Self {
+        let mut this = Self { file: file.into(), ..Self::default() };
+        // YAML takes a lone CR for a line end too.
+        let text = decode(bytes).replace("\r\n", "\n").replace('\r', "\n");
+        if text.contains('\0') {
+            let message = "it has NUL bytes, so it is binary or UTF-16 with no byte-order mark; save it as UTF-8";
+            this.findings.push(Finding::error("class-syntax", message).at(file, 1));
+            return this;
+        }
+        for flag in syntax::flags(&text) {
+            match flag {
+                Ok(flag) => this.apply(&flag),
+                Err(error) => this
+                    .findings
+                    .push(Finding::error("class-syntax", error.message).at(file, error.line)),
             }
-            let (key, value) = code.split_once(':').unwrap_or((code, ""));
-            let (key, value) = (key.trim_end(), scalar(value));
-            let is_word =
-                key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-            let is_nested = written.starts_with([' ', '\t']) && code.contains(':');
-            match (key.strip_prefix("--"), class.flags.last_mut()) {
-                (Some(name), _) if is_word && !name.is_empty() => {
-                    class.flags.push(Flag { name: name.into(), value: value.into(), line });
-                }
-                // YAML's other way to write `--accelerator: type=T,count=N`.
-                (None, Some(flag)) if is_word && is_nested => {
-                    let comma = if flag.value.is_empty() { "" } else { "," };
-                    flag.value += &format!("{comma}{key}={value}");
-                }
-                _ => {
-                    let message = format!("`{}` is not `--flag: value`", one_line(key, 60));
-                    class.problems.push(Finding::error("class-syntax", message).at(file, line));
-                }
+            if this.findings.len() >= MAX_FINDINGS && !this.is_sound() {
+                return this;
             }
         }
-        class
+        this.refuse_clashes();
+        this
     }
 
-    /// The last flag called `name`.
-    pub fn flag(&self, name: &str) -> Option<&Flag> {
-        self.flags.iter().rfind(|flag| flag.name == name)
+    /// Refuses a class with any error: a flag that was passed over would give the wrong VM.
+    pub fn into_class(self) -> Result<NodeClass> {
+        let missing = self.missing_machine_type();
+        match self.findings.iter().chain(&missing).find(|finding| finding.is_error()) {
+            Some(error) => bail!("{}:{}: {}", self.file, error.line.unwrap_or(1), error.message),
+            None => Ok(self.class),
+        }
     }
-}
 
-/// A YAML value without its quotes or its comment.
-fn scalar(text: &str) -> &str {
-    let inside = |quote| Some(text.trim_start().strip_prefix(quote)?.split_once(quote)?.0);
-    inside('"').or_else(|| inside('\'')).unwrap_or_else(|| {
-        let comment = [" #", "\t#"].iter().filter_map(|start| text.find(start)).min();
-        text[..comment.unwrap_or(text.len())].trim()
-    })
+    /// Only a class that VMs are made from needs one. After an error, it may only seem to be missing.
+    pub fn missing_machine_type(&self) -> Option<Finding> {
+        (self.is_sound() && self.class.machine_type.is_none()).then(|| {
+            Finding::error("class-value", "a class needs a --machine-type").at(&self.file, 1)
+        })
+    }
+
+    pub fn is_sound(&self) -> bool {
+        !self.findings.iter().any(Finding::is_error)
+    }
+
+    /// `finding`, at the line that gives `flag`.
+    pub fn at_flag(&self, flag: &str, finding: Finding) -> Finding {
+        finding.at(&self.file, self.lines.get(flag).copied().unwrap_or(1))
+    }
+
+    fn apply(&mut self, flag: &Flag) {
+        let about = |advice: &str| format!("--{}: {advice}", one_line(&flag.name, 60));
+        let finding = match FLAGS.iter().find(|(name, _)| *name == flag.name) {
+            None => {
+                Finding::error("class-flag-unknown", about(&flags::advice_for_unknown(&flag.name)))
+            }
+            Some((name, read)) => {
+                match (read(&mut self.class, &flag.value), self.lines.insert(name, flag.line)) {
+                    (Err(advice), _) => Finding::error("class-value", about(&advice)),
+                    (Ok(()), Some(earlier))
+                        if !flags::adds_up(name) && self.findings.len() < MAX_FINDINGS =>
+                    {
+                        Finding::warning(
+                            "repeated-key",
+                            about(&format!("this replaces the value on line {earlier}")),
+                        )
+                    }
+                    (Ok(()), _) => return,
+                }
+            }
+        };
+        self.findings.push(finding.at(&self.file, flag.line));
+    }
+
+    fn refuse_clashes(&mut self) {
+        let class = &self.class;
+        let is_legacy = class.provisioning() == Some(Provisioning::Preemptible);
+        let migrates_gpu = class.maintenance_policy == Some("MIGRATE") && class.has_gpu();
+        for (flag, clashes, advice) in [
+            (
+                "max-run-duration",
+                is_legacy,
+                "a --preemptible VM can't have one; use --provisioning-model: SPOT",
+            ),
+            ("image-project", class.image.is_none(), "it needs --image or --image-family"),
+            ("image-family", self.lines.contains_key("image"), "give either it or --image"),
+            ("maintenance-policy", migrates_gpu, "a VM with a GPU can't migrate"),
+        ] {
+            if clashes && self.lines.contains_key(flag) {
+                let finding = Finding::error("class-value", format!("--{flag}: {advice}"));
+                self.findings.push(self.at_flag(flag, finding));
+            }
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn read(text: impl AsRef<[u8]>) -> ClassFile {
+        ClassFile::read("a.gclass", text.as_ref())
+    }
+
     #[test]
-    fn flags_keep_their_lines() {
-        let text = "# GPU\r\n--machine-type: 'n1-standard-4' # small\r\n--preemptible:\n\
-                    --accelerator:\n  type: nvidia-l4\n  count: 2\nzone = b\n";
-        let class = ClassFile::parse("gpu.gclass", text);
-        let flags: Vec<_> = class.flags.iter().map(|f| (&*f.name, &*f.value, f.line)).collect();
-        let accelerator = ("accelerator", "type=nvidia-l4,count=2", 4);
-        assert_eq!(
-            flags,
-            [("machine-type", "n1-standard-4", 2), ("preemptible", "", 3), accelerator]
-        );
-        assert_eq!(class.problems.iter().map(|p| p.line).collect::<Vec<_>>(), [Some(7)]);
+    fn every_mistake_is_an_error_on_its_line() {
+        for (text, advice) in [
+            ("--machine-typ: n2-standard-4", "did you mean --machine-type?"),
+            ("--zone: us-central1-a", "the setting `node-zone`"),
+            ("--can-ip-forward:", "the reference lists"),
+            ("--machine-type:", "use a name"),
+            ("--machine-type:\n  a: b", "one value"),
+            ("--accelerator: count=2", "type=NAME"),
+            ("--accelerator: type=nvidia-l4,cuont=2", "no `cuont`"),
+            ("--threads-per-core: 4", "from 1 to 2"),
+            ("--boot-disk-size: 500MB", "such as 50GB"),
+            ("--boot-disk-size: 4294967295TB", "such as 50GB"),
+            ("--max-run-duration: 10s", "from 30s"),
+            ("--max-run-duration: 1h\n--preemptible:", "SPOT"),
+            ("--image-project: other", "needs --image"),
+            ("--labels: cluster=other", "only the agent"),
+            ("--labels:\n  cluster_role: login", "only the agent"),
+            ("--labels: Team=x", "lower-case"),
+            ("--metadata:\n  cluster: other", "only the agent"),
+            ("--metadata: a=1,2", "KEY=VALUE"),
+            ("-\0-\0a\0", "UTF-16"),
+        ] {
+            let errors = read(text).findings;
+            assert!(errors.len() == 1 && errors[0].message.contains(advice), "{text}: {errors:?}");
+            assert_eq!(errors[0].line, Some(1), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_class_is_the_same_however_it_was_saved() {
+        let text = "# café\n--machine-type: n1-standard-4\n--metadata:\n  startup: a,b=c\n  script: |\n    x\n";
+        let clean = read(text).into_class().unwrap();
+        assert_eq!((&*clean.metadata["startup"], &*clean.metadata["script"]), ("a,b=c", "x\n"));
+        let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        for bytes in [
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            marked.into_bytes(),
+            text.replace('\n', "\r").into_bytes(),
+            text.chars().map(|latin1| latin1 as u8).collect::<Vec<_>>(),
+        ] {
+            assert_eq!(read(bytes).into_class().unwrap(), clean);
+        }
+    }
+
+    #[test]
+    fn a_repeated_flag_adds_up_or_is_warned_of() {
+        let file = read("--labels: a=1\n--machine-type: x\n--labels: b=2\n--machine-type: y\n");
+        assert_eq!(file.findings.iter().map(|finding| finding.line).collect::<Vec<_>>(), [Some(4)]);
+        let class = file.into_class().unwrap();
+        assert_eq!((class.labels.len(), class.machine_type.as_deref()), (2, Some("y")));
+    }
+
+    #[test]
+    fn reading_stops_in_a_file_of_junk() {
+        for line in ["a\n", "--a\n", "--local-ssd: count=32\n"] {
+            assert_eq!(read(line.repeat(1000)).findings.len(), MAX_FINDINGS, "{line}");
+        }
+    }
+
+    #[test]
+    fn provisioning_follows_gcloud() {
+        for (text, expected) in [
+            ("", None),
+            ("--preemptible:", Some(Provisioning::Preemptible)),
+            ("--preemptible: false", Some(Provisioning::Standard)),
+            ("--no-preemptible:", Some(Provisioning::Standard)),
+            ("--preemptible:\n--provisioning-model: spot", Some(Provisioning::Spot)),
+        ] {
+            assert_eq!(read(text).class.provisioning(), expected, "{text}");
+        }
     }
 }

@@ -16,13 +16,16 @@ pub enum Provisioning {
 }
 
 pub fn labels(text: &str) -> Result<Pairs, String> {
+    checked_labels(pairs(text)?)
+}
+
+pub(super) fn checked_labels(labels: Pairs) -> Result<Pairs, String> {
     let is_valid = |text: &str| {
         text.len() < 64
             && text
                 .chars()
                 .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c))
     };
-    let labels = pairs(text)?;
     for (key, value) in &labels {
         if label::RESERVED.contains(&key.as_str()) {
             return Err(format!(
@@ -41,10 +44,13 @@ pub fn labels(text: &str) -> Result<Pairs, String> {
 }
 
 pub fn metadata(text: &str) -> Result<Pairs, String> {
+    checked_metadata(pairs(text)?)
+}
+
+pub(super) fn checked_metadata(metadata: Pairs) -> Result<Pairs, String> {
     let is_key = |key: &str| {
         key.len() <= 128 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
     };
-    let metadata = pairs(text)?;
     if metadata.contains_key(attribute::CLUSTER) {
         return Err("the attribute `cluster` says whose VM it is, so only the agent sets it".into());
     }
@@ -87,7 +93,7 @@ pub fn project(text: &str) -> Result<String, String> {
         .ok_or_else(|| "use a project's id".into())
 }
 
-/// A name, or the path or URL of a resource. Gives a name or a path.
+/// A resource's name, path or URL, as a name or a path.
 pub fn reference(text: &str) -> Result<String, String> {
     let path = text.split_once("/compute/v1/").map_or(text, |(_, path)| path);
     let is_valid = path.split('/').all(|segment| crate::text::is_name(segment, ".:-", 100));
