@@ -20,6 +20,21 @@ empty() { [[ -z $1 ]] || ! echo "$1" >&2; }
 none_exist() { empty "$(ls -d "$@" 2>/dev/null)"; }
 all_units() { empty "$(systemctl is-enabled "${@:2}" 2>&1 | grep -vx "$1")"; }
 silent() { empty "$("$@" 2>&1 || echo "exit code $?")"; }
+no_line() { empty "$(grep -sE "$@")"; }
+
+# The services that systemd would not start while the filer hangs.
+touching_home() {
+    local unit
+    { grep -lsE '^Protect(Home|System)=' /{etc,usr/lib}/systemd/system/*.service || true; } |
+        while read -r unit; do
+            [[ -L $unit ]] ||
+                cat "$unit" /{usr/lib,etc}/systemd/system/"${unit##*/}".d/*.conf 2>/dev/null |
+                awk -F= -v unit="${unit##*/}" '{ last[$1] = $2 } END {
+                    if (last["ProtectHome"] !~ /^(no|false|off|0)?$/ || last["ProtectSystem"] == "strict")
+                        print unit
+                }' || true
+        done
+}
 
 expect 'the agent runs' mill-agent --version
 expect 'Slurm runs' slurmd -V
@@ -36,6 +51,12 @@ expect 'the units are valid' \
     silent systemd-analyze verify --man=no "${units[@]}" slurm{d,ctld}.service mill-host-key.service
 expect 'GRUB boots the kernel' grep -q "vmlinuz-$(image_kernel)" /boot/grub/grub.cfg
 expect 'homes are made at first login' grep -q pam_mkhomedir /etc/pam.d/common-session
+expect "OS Login's users have names from the start" \
+    prints 2 grep -cE '^(passwd|group):.* cache_oslogin oslogin$' /etc/nsswitch.conf
+expect "Google's guest agent publishes no host key" \
+    grep -qx 'set_host_keys = false' /etc/default/instance_configs.cfg.template
+expect 'no service waits for the filer' empty "$(touching_home)"
+expect 'rsyslog leaves the console alone' no_line '^[^#]*/dev/console' /etc/rsyslog.d/*.conf
 
 if [[ $MILL_NVIDIA == true ]]; then
     for module in nvidia-current-open nvidia-current-open-uvm; do
@@ -46,6 +67,8 @@ fi
 
 expect 'there is no secret' none_exist /etc/ssh/ssh_host_* /etc/munge/munge.key \
     /etc/slurm/slurm.{key,jwks} /root/.ssh /home/*/.ssh /var/lib/dkms/mok.key
+expect "the build VM's address is gone" \
+    empty "$(grep 'Added by Google' /etc/hosts | grep -vF ' metadata.google.internal')"
 expect 'there is no machine id' test ! -s /etc/machine-id
 expect 'the agent talks to Google, not to a lab' none_exist /etc/default/mill-agent
 

@@ -18,6 +18,8 @@ rm -rf /etc/ssh/ssh_host_* /etc/munge/munge.key /var/lib/munge/* /root/.ssh /roo
     /var/lib/dkms/mok.key /etc/nvme/hostid /etc/nvme/hostnqn /etc/hostname \
     /var/lib/dbus/machine-id /var/lib/systemd/random-seed /var/lib/systemd/credential.secret \
     /var/log/journal/* /var/lib/apt/lists/* /var/cache/apt/*.bin /var/cache/apt/archives/*.deb
+# The build VM's name and address. Only the diverted google_set_hostname would replace them.
+sed -i '/Added by Google/{/ metadata\.google\.internal/!d}' /etc/hosts
 find /var/log -type f -delete
 # Empty, not absent: without the file systemd would enable every service at the next boot.
 : >/etc/machine-id

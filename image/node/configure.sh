@@ -49,15 +49,29 @@ if [[ -f /usr/bin/google_set_hostname ]]; then
     ln -sf /bin/true /usr/bin/google_set_hostname
 fi
 
+# The guest agent adds OS Login late in a first boot, when the job that woke the node may have
+# started. It leaves lines that name it alone, and glibc skips a module that is not installed.
+sed -Ei '/^(passwd|group):/{/oslogin/!s/$/ cache_oslogin oslogin/}' /etc/nsswitch.conf
+
+# Google's rsyslog copies every daemon's lines to the slow serial console.
+if [[ -f /etc/rsyslog.d/90-google.conf ]]; then
+    sed -i '\|^[^#].*/dev/console|s/^/#/' /etc/rsyslog.d/90-google.conf
+fi
+
 disable_if_present "${on_demand[@]}" "${unwanted[@]}"
 set_units mask "${idle[@]}"
 set_units enable mill-host-key.service
 
 # ProtectHome= and ProtectSystem=strict make systemd touch /home and /mill before it starts a
-# service, which then waits for as long as the filer is away.
-for service in hostnamed localed logind networkd resolved timedated timesyncd; do
-    printf '[Service]\nProtectHome=no\nProtectSystem=yes\n' |
-        install -D --mode=644 /dev/stdin "/etc/systemd/system/systemd-$service.service.d/mill.conf"
+# service, which then waits for as long as the filer is away. Which services have them depends on
+# the base image.
+mapfile -t sandboxed < <(find /usr/lib/systemd/system -maxdepth 1 -type f -name '*.service' \
+    -exec grep -lE '^Protect(Home=(yes|true|on|1|read-only|tmpfs)|System=strict)' {} +)
+for unit in "${sandboxed[@]}"; do
+    {
+        printf '[Service]\nProtectHome=no\n'
+        if grep -q '^ProtectSystem=strict' "$unit"; then echo ProtectSystem=yes; fi
+    } | install -D --mode=644 /dev/stdin "/etc/systemd/system/${unit##*/}.d/mill.conf"
 done
 
 # Every reload of systemd runs these, and a node has no use for what they make.

@@ -75,6 +75,7 @@ def test_packages_are_merged_into_one_disk(build, folder, tarball, tmp_path):
 
     # What Compute Engine imports is the disk that the lab attaches.
     assert disk.stat().st_size % (1 << 30) == 0
+    assert disk.stat().st_size >= 4 << 30, "too small for a Hyperdisk"
     run("tar", "-xf", tmp_path / "out/disk.tar.gz", "-C", tmp_path)
     run("qemu-img", "compare", "-fraw", "-Fraw", disk, tmp_path / "disk.raw")
 

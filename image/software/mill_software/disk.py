@@ -9,14 +9,17 @@ from .tools import run
 LABEL = "BURRMILL_CNS"
 _BLOCK = 4096
 _GIB = 1 << 30
+# A disk made from the image has the image's size by default, and no Hyperdisk is smaller.
+_LEAST_GIB = 4
 
 
 def make_image(tree: Path, image: Path) -> None:
     sizes = [path.lstat().st_size for path in tree.rglob("*")]
     needed = sum(math.ceil(size / _BLOCK) * _BLOCK + 512 for size in sizes)
     # Compute Engine takes only whole GiB.
+    gib = max(math.ceil((needed * 1.05 + (64 << 20)) / _GIB), _LEAST_GIB)
     with image.open("wb") as file:
-        file.truncate(math.ceil((needed * 1.05 + (64 << 20)) / _GIB) * _GIB)
+        file.truncate(gib * _GIB)
     # mkfs copies the files' owners, which fakeroot shows as root.
     as_root = [] if os.geteuid() == 0 else ["fakeroot"]
     # The disk is never written, so it needs no journal and no reserve.
