@@ -5,20 +5,13 @@ import os
 import shutil
 
 import pytest
-from lab import paths
-from lab.process import run, until
+from harness import paths
+from harness.process import run, until
 
 
 @pytest.fixture
 def node(cluster):
     return cluster.nodes[1]
-
-
-def failure(vm):
-    with vm.attribute("mill-join-timeout", "5s"):
-        status = vm.rerun_agent()
-    assert status["phase"] == "failed"
-    return status["reason"]
 
 
 def recovers(cluster, node):
@@ -29,7 +22,7 @@ def recovers(cluster, node):
 @contextlib.contextmanager
 def own_config(cluster, vm, files):
     """Gives one VM a bundle with these files changed."""
-    config = cluster.lab.scratch / "own-config"
+    config = cluster.zone.scratch / "own-config"
     shutil.rmtree(config, ignore_errors=True)
     shutil.copytree(cluster.config, config)
     for name, text in files.items():
@@ -41,10 +34,10 @@ def own_config(cluster, vm, files):
 
 
 def test_controller_has_no_name(cluster, node):
-    control, network = cluster.control, cluster.lab.network
+    control, network = cluster.control, cluster.zone.network
     network.set_dns(control.name, None)
     try:
-        assert "DNS" in failure(node)
+        assert "DNS" in node.failure()
     finally:
         network.set_dns(control.name, control.address)
     recovers(cluster, node)
@@ -53,44 +46,24 @@ def test_controller_has_no_name(cluster, node):
 def test_controller_is_down(cluster, node):
     cluster.control.run("systemctl stop slurmctld")
     try:
-        assert "slurmctld" in failure(node)
+        assert "slurmctld" in node.failure()
         assert cluster.login.rerun_agent()["phase"] == "ready"
     finally:
         cluster.control.run("systemctl start slurmctld")
     recovers(cluster, node)
 
 
-def test_hung_filer_does_not_hang_the_agent(cluster, node):
-    cluster.filer.run("echo 0 >/proc/fs/nfsd/threads")
-    # The port is open, and nothing answers.
-    cluster.filer.run("systemd-socket-activate -l 2049 sleep 1000 &>/dev/null & echo $! >/run/deaf")
-    try:
-        assert "/mill" in failure(node)
-    finally:
-        cluster.filer.run("kill $(</run/deaf); systemctl restart nfs-server")
-    recovers(cluster, node)
-
-
 def test_wrong_key(cluster, node):
-    cluster.cloud.add_secret("other-key", os.urandom(128))
-    with node.attribute("mill-munge-secret", "other-key"):
-        assert "wrong key" in failure(node)
-    recovers(cluster, node)
-
-
-def test_clock_skew(cluster, node):
-    node.run("systemctl stop systemd-timesyncd; date --set='-1 hour'")
-    try:
-        assert "clock skew" in failure(node)
-    finally:
-        node.run("systemctl start systemd-timesyncd")
+    cluster.cloud.add_secret("hpc-munge", os.urandom(128))
+    with node.attribute("mill-munge-secret", "hpc-munge/versions/2"):
+        assert "wrong key" in node.failure()
     recovers(cluster, node)
 
 
 def test_node_is_not_in_the_config_and_later_lifts_its_own_drain(cluster, node):
     without = (cluster.config / "nodes.conf").read_text().replace("std-[1-2]", "std-1")
     with own_config(cluster, node, {"nodes.conf": without}):
-        assert node.name in failure(node)
+        assert node.name in node.failure()
     recovers(cluster, node)
 
 
@@ -101,14 +74,14 @@ def test_unfit_node_lifts_its_own_drain_but_not_an_administrators(cluster, node)
     gres += "NodeName=hpc-node-std-[1-2] Name=gpu File=/dev/nvidia0\n"
     unfit = {"nodes.conf": with_gpu, "gres.conf": gres}
     with own_config(cluster, node, unfit):
-        failure(node)
+        node.failure()
         assert cluster.wait_for_node(node.name, "drain").startswith("mill:")
     recovers(cluster, node)
 
     cluster.control.run(f"scontrol update NodeName={node.name} State=DRAIN Reason='bad fan'")
     try:
         with own_config(cluster, node, unfit):
-            failure(node)
+            node.failure()
         assert node.rerun_agent()["phase"] == "ready"
         assert cluster.node_state(node.name) == ("drain", "bad fan")
     finally:
@@ -123,7 +96,7 @@ def test_hook_that_fails_or_hangs_is_named(cluster, script):
         "hooks/login.d/20-later": "#!/bin/sh\ntouch /run/later\n",
     }
     with own_config(cluster, login, hooks), login.attribute("mill-hook-timeout", "3s"):
-        assert "hooks/login.d/10-bad" in failure(login)
+        assert "hooks/login.d/10-bad" in login.failure()
         login.run("systemctl stop mill-agent-boot; test ! -e /run/later")
         until("the hook to be gone", lambda: login.attempt("pidof sleep").returncode == 1, 60)
     assert login.rerun_agent()["phase"] == "ready"

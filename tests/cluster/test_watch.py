@@ -2,26 +2,16 @@
 
 import json
 
-from lab import paths
-from lab.process import run, until
+from harness.process import until
 
 
 def revision(vm):
     return vm.run("cat /etc/slurm/.commit_id")
 
 
-def publish_unlinted(cluster, name):
-    pack = "config", "pack", "--no-lint", cluster.config, "--revision", name
-    cluster.publish_raw(run(paths.AGENT, *pack))
-
-
 def test_banner_wait_and_bug_report_serve_a_user(cluster):
-    def banner():
-        return cluster.user.run("bash --login -ic true 2>/dev/null")
-
-    until("the banner", lambda: "Cluster hpc is ready." in banner(), every=5)
-    assert "/mill is shared by all machines, from hpc-filer" in banner()
-    assert "hpc-filer: ready" in cluster.user.run("mill-agent wait hpc-control hpc-filer")
+    until("the banner", lambda: "Cluster hpc is ready." in cluster.banner())
+    assert "hpc-node-std-1: ready" in cluster.user.run("mill-agent wait hpc-control hpc-node-std-1")
     assert "ready" in cluster.user.run("mill-agent status").splitlines()[0]
 
     packed = cluster.control.run("mill-agent bug-report /tmp/bug.tgz && tar xzOf /tmp/bug.tgz")
@@ -36,9 +26,9 @@ def test_the_journal_has_each_step_with_its_fields(cluster):
 def test_new_node_class_reaches_every_machine_while_a_job_runs(cluster):
     busy = cluster.nodes[0]
     job = cluster.submit(
-        f"-w {busy.name} --wrap='until [ -e /tmp/go ]; do sleep 3; done; echo done'"
+        f"-w {busy.name} --wrap='until [ -e /tmp/go ]; do sleep 1; done; echo done'"
     )
-    until("the job to run", lambda: cluster.job_state(job) == "RUNNING", every=3)
+    until("the job to run", lambda: cluster.job_state(job) == "RUNNING")
     nodes_conf = cluster.config / "nodes.conf"
     before = nodes_conf.read_text()
     (cluster.config / "nodeclass/extra.gclass").write_text("--machine-type: e2-standard-2\n")
@@ -51,20 +41,20 @@ def test_new_node_class_reaches_every_machine_while_a_job_runs(cluster):
     cluster.set("follow-config", "true")
     try:
         for vm in cluster.control, cluster.login, *cluster.nodes:
-            until(f"{vm.name} to follow", lambda vm=vm: revision(vm) == published, every=3)
+            until(f"{vm.name} to follow", lambda vm=vm: revision(vm) == published)
         cluster.wait_for_node("hpc-node-extra-2", "idle~")
         until("the banner to follow", lambda: "behind" not in cluster.user.run("mill-agent banner"))
 
         # This needs a restart, which slurmctld doesn't survive.
         good = nodes_conf.read_text()
         nodes_conf.write_text(good + "AuthAltTypes=auth/absent\n")
-        publish_unlinted(cluster, "broken")
+        cluster.publish("--no-lint", revision="broken")
         nodes_conf.write_text(good)
         said = f"revision {published} is back"
-        until("the rollback", lambda: said in cluster.control.run("mill-agent status"), every=5)
+        until("the rollback", lambda: said in cluster.control.run("mill-agent status"))
         assert [revision(vm) for vm in (cluster.control, busy)] == [published] * 2
     finally:
-        publish_unlinted(cluster, published)
+        cluster.publish(revision=published)
         cluster.set("follow-config", "false")
         busy.run("touch /tmp/go")
     assert cluster.finish(job) == "done"
@@ -77,10 +67,13 @@ def test_power_off_before_the_notice_is_read_requeues_the_job(cluster):
     # Frozen, so that only the stop unit can tell the controller.
     node.run("systemctl kill --signal=STOP mill-agent-watch")
     cluster.cloud.call("PUT", f"vms/{node.name}/metadata/preempted", json.dumps("TRUE"))
+    # Slurm has the VM deleted as soon as it is told, and a real deletion takes a while.
+    deletion = cluster.cloud.fault("instances/", "hold_request", method="DELETE")
     try:
         node.stop()
         assert cluster.job_state(job) == "PENDING"
         assert node.signal("slurmd") is None
     finally:
         cluster.control.run(f"scancel {job}")
+        cluster.cloud.call("DELETE", f"faults/{deletion}")
     cluster.wait_for_node(node.name, "idle[%~]")

@@ -1,35 +1,43 @@
-"""The emulator, and the controls of it that tests use most. tests/emulator lists them all."""
+"""The emulator, and the controls of it that tests use most. Its README lists them all."""
 
 import json
+import subprocess
 import urllib.error
 import urllib.request
 from pathlib import Path
 from typing import Any
 
 from . import paths
-from .network import HOST
-from .process import end, spawn, until
-
-ADDRESS = f"{HOST}:8080"
+from .process import end, until
 
 
 class Cloud:
-    def __init__(self, logs: Path) -> None:
-        log = logs / "emulator.log"
+    def __init__(self, listen: str = "127.0.0.1:0", emulator: str | Path = paths.EMULATOR) -> None:
         self._http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        self._process = spawn(paths.EMULATOR, "--listen", ADDRESS, log=log)
-        until("the emulator", lambda: "listening on" in log.read_text(), 30, every=0.05)
+        self.process = subprocess.Popen([emulator, "--listen", listen], stdout=subprocess.PIPE)
+        assert self.process.stdout
+        said = self.process.stdout.readline().decode()
+        assert said.startswith("listening on"), f"the emulator can't listen on {listen}"
+        self.address = said.split()[-1]
+        self.environment = {
+            "GCE_METADATA_HOST": self.address,
+            "MILL_API_ENDPOINT": f"http://{self.address}",
+        }
 
     def call(self, method: str, path: str, body: object = b"") -> Any:
         """Sends text and bytes as they are, and anything else as JSON."""
         if not isinstance(body, bytes):
             body = (body if isinstance(body, str) else json.dumps(body)).encode()
-        request = urllib.request.Request(f"http://{ADDRESS}/_emulator/{path}", body, method=method)
+        url = f"http://{self.address}/_emulator/{path}"
         try:
-            with self._http.open(request, timeout=60) as reply:
-                return json.load(reply)
+            with self._http.open(urllib.request.Request(url, body, method=method), None, 60) as got:
+                return json.load(got)
         except urllib.error.HTTPError as error:
-            raise RuntimeError(f"{method} {path}: {error.read()!r}") from error
+            error.add_note(f"{method} {path}: {error.read()!r}")
+            raise
+
+    def configure(self, **options: object) -> None:
+        self.call("PATCH", "options", options)
 
     def set_project_attribute(self, key: str, value: str) -> None:
         self.call("PUT", f"project/attributes/{key}", value)
@@ -40,8 +48,21 @@ class Cloud:
     def guest_attributes(self, vm: str) -> dict[str, str]:
         return dict(self.call("GET", f"vms/{vm}/guest-attributes"))
 
+    def fault(self, path: str, effect: object, **terms: object) -> int:
+        """Returns its id."""
+        return int(self.call("POST", "faults", {"path": path, "effect": effect, **terms}))
+
+    def wait_for_hit(self, fault: int) -> None:
+        until("a request to meet the fault", lambda: self.call("GET", f"faults/{fault}")["hits"])
+
+    def requests(self, method: str, path: str) -> list[Any]:
+        log = self.call("GET", "requests")
+        return [entry for entry in log if entry["method"] == method and path in entry["path"]]
+
     def close(self) -> None:
-        end(self._process)
+        end(self.process)
+        assert self.process.stdout
+        self.process.stdout.close()
 
 
 class Waiter:

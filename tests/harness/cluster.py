@@ -1,112 +1,113 @@
-"""A cluster as its operator would set it up: the starter config, secrets, settings and VMs."""
+"""A cluster as the guide sets it up: the starter config, secrets, settings and VMs."""
 
 import os
 import re
 import shutil
+from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Any, Generic
 
 from . import guest, paths
 from .cloud import Waiter
-from .lab import Lab
-from .machine import Disk, Machine
+from .fleet import Fleet, V
 from .process import run, until
 from .ssh import Login
-from .vm import Vm
+from .vm import REPORT
+from .zone import Zone
 
 NAME = "hpc"
+NODES = "node-std-1", "node-std-2"
 RUNTIME_CONFIG = f"runtimeconfig-{NAME}"
-OVERLAY = Path(__file__).parent.parent / "config"
+TOKEN_PREFIX = "ya29."
 
 
-class Cluster:
-    """Making one prepares the cloud. The methods that `create_all` calls then start the VMs."""
+class Cluster(ABC, Generic[V]):
+    """Making one prepares the cloud, and boots nothing."""
 
-    def __init__(self, lab: Lab) -> None:
-        self.lab, self.cloud = lab, lab.cloud
+    def __init__(self, zone: Zone, overlay: Path) -> None:
+        self.zone, self.cloud = zone, zone.cloud
+        self.vms = Fleet(self.cloud, self._ordered_vm)
         self._revision = 0
 
         # Edit the files here, and then `publish`.
-        self.config = lab.scratch / "config"
-        for source in paths.STARTER_CONFIG, OVERLAY:
+        self.config = zone.scratch / "config"
+        for source in paths.STARTER_CONFIG, overlay:
             shutil.copytree(source, self.config, dirs_exist_ok=True)
-        self.publish()
 
-        host_key = lab.scratch / "host-key"
+        host_key = zone.scratch / "host-key"
         run("ssh-keygen", "-q", "-ted25519", "-N", "", "-C", "", "-f", host_key)
         self.public_host_key = host_key.with_suffix(".pub").read_text().strip()
-        self.secrets = {"host-key": host_key.read_text(), "munge-key": os.urandom(64).hex()}
+        self.secrets = {"hpc-host-key": host_key.read_text(), "hpc-munge": os.urandom(64).hex()}
         for name, text in self.secrets.items():
             self.cloud.add_secret(name, text.encode())
-        self.cloud.call("PUT", f"configs/{RUNTIME_CONFIG}")
         self.cloud.set_project_attribute("enable-guest-attributes", "TRUE")
-        # The agent gives an unnamed one 2 s, which an emulated CPU can overrun.
-        self.set("runtime-config", RUNTIME_CONFIG)
-        self.set("munge-secret", "munge-key/versions/1")
-        self.set("ssh-host-key-secret", "host-key")
-        self.set("shared-home", "true")
-        self.set("node-service-account", "node")
+        self.set("runtime-config", "off")
+        self.set("munge-secret", "hpc-munge/versions/1")
+        self.set("ssh-host-key-secret", "hpc-host-key/versions/1")
+        self.set("node-service-account", "hpc-compute")
 
-        self.data_disk = Disk("filer", lab.blank_disk("data", 1024))
-        self.software_disk = Disk("cns", paths.SOFTWARE_DISK, read_only=True)
+    @abstractmethod
+    def _ordered_vm(self, name: str, record: Any) -> V:
+        """The machine for a VM that the controller has ordered."""
 
     def set(self, setting: str, value: str) -> None:
         self.cloud.set_project_attribute(f"{NAME}_mill-{setting}", value)
 
-    def publish(self) -> str:
+    def configure_slurm(self, **values: object) -> None:
+        """Sets keys in the slurm.conf that `publish` packs."""
+        file = self.config / "slurm.conf"
+        kept = [line for line in file.read_text().splitlines() if line.split("=")[0] not in values]
+        file.write_text("\n".join([*(f"{k}={v}" for k, v in values.items()), *kept, ""]))
+
+    def publish(self, *flags: str, revision: str | None = None) -> str:
         """Packs `config` with the agent and puts it in metadata. Returns its revision."""
         self._revision += 1
-        revision = f"lab-{self._revision}"
-        self.publish_raw(run(paths.AGENT, "config", "pack", self.config, "--revision", revision))
+        revision = revision or f"test-{self._revision}"
+        pack = "config", "pack", self.config, "--revision", revision
+        self.publish_raw(run(paths.AGENT, *pack, *flags))
         return revision
 
     def publish_raw(self, bundle: str) -> None:
         self.cloud.set_project_attribute(f"{NAME}_slurm_config", bundle)
 
     def waiter(self, path: str, count: int) -> Waiter:
+        """The guide's optional waiter. A VM signals it if its `runtime-config` names the config."""
+        self.cloud.call("PUT", f"configs/{RUNTIME_CONFIG}")
         return Waiter(self.cloud, RUNTIME_CONFIG, path, count)
 
-    def create(self, suffix: str, machine: Machine | None = None, **settings: str) -> Vm:
-        """Starts the VM `hpc-SUFFIX`. Settings of its own are spelt like `join_timeout="1m"`."""
-        machine = machine or Machine(disks=[self.software_disk])
-        machine.attributes["cluster"] = NAME
-        for setting, value in settings.items():
-            machine.attributes[f"mill-{setting.replace('_', '-')}"] = value
-        return self.lab.create(f"{NAME}-{suffix}", machine)
+    def _create(self, vm: V, settings: dict[str, str], **attributes: str) -> V:
+        attributes["cluster"] = NAME
+        attributes |= {f"mill-{key.replace('_', '-')}": value for key, value in settings.items()}
+        return self.vms.create(vm, {"attributes": attributes})
 
-    def create_all_but_filer(self) -> list[Vm]:
-        # On a slow host the filer may come later than ResumeTimeout allows.
-        names = "control", "login", "node-std-1", "node-std-2"
-        return [self.create(name, join_timeout="30m") for name in names]
+    def wake_nodes(self) -> list[V]:
+        """Has Slurm create the two standard nodes, and returns while they boot."""
+        names = ",".join(f"{NAME}-{node}" for node in NODES)
+        self.control.run(f"scontrol update NodeName={names} State=POWER_UP")
+        return self.nodes
 
-    def create_filer(self) -> Vm:
-        return self.create("filer", Machine(memory_mib=1536, cores=2, disks=[self.data_disk]))
-
-    def create_all(self) -> list[Vm]:
-        return [self.create_filer(), *self.create_all_but_filer()]
-
-    def vm(self, suffix: str) -> Vm:
-        return self.lab.vms[f"{NAME}-{suffix}"]
+    def vm(self, suffix: str) -> V:
+        return self.vms[f"{NAME}-{suffix}"]
 
     @property
-    def filer(self) -> Vm:
-        return self.vm("filer")
-
-    @property
-    def control(self) -> Vm:
+    def control(self) -> V:
         return self.vm("control")
 
     @property
-    def login(self) -> Vm:
+    def login(self) -> V:
         return self.vm("login")
 
     @property
-    def nodes(self) -> list[Vm]:
-        return [self.vm("node-std-1"), self.vm("node-std-2")]
+    def nodes(self) -> list[V]:
+        return [self.vm(node) for node in NODES]
 
     @property
     def user(self) -> Login:
         """An ordinary user on the login node, in their home."""
         return self.login.login(guest.USER)
+
+    def banner(self) -> str:
+        return self.user.run("bash --login -ic true 2>/dev/null")
 
     def node_state(self, node: str) -> tuple[str, str]:
         """Slurm's short state, such as `idle` or `down~`, and its reason."""
@@ -121,7 +122,7 @@ class Cluster:
             seen = self.node_state(node)
             return seen if re.fullmatch(pattern, seen[0]) else None
 
-        return until(f"{node} to be {pattern}", matching, every=3)[1]
+        return until(f"{node} to be {pattern}", matching)[1]
 
     def submit(self, arguments: str) -> str:
         """Runs sbatch as the user, and returns the job's id."""
@@ -133,8 +134,30 @@ class Cluster:
     def finish(self, job: str) -> str:
         """Waits for a job that must succeed, and returns the output file in the user's home."""
         active = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
-        until(f"job {job} to end", lambda: self.job_state(job) not in active, every=3)
-        # Listing the folder renews what this NFS client remembers of it.
+        until(f"job {job} to end", lambda: self.job_state(job) not in active)
+        # Listing the folder renews what an NFS client remembers of it.
         output = self.user.run(f"ls >/dev/null; cat slurm-{job}.out")
         assert self.job_state(job) == "COMPLETED", output
         return output
+
+    def leaks(self, vm: V) -> list[str]:
+        """Which of the texts that an operator might read or pass on hold a key or a token."""
+        texts = {
+            "journal": vm.run("journalctl --output=export"),
+            "console": (vm.logs / "console.log").read_text(errors="replace"),
+            "report": vm.run(f"cat {REPORT}"),
+            "bug report": vm.run("cd $(mktemp -d); mill-agent bug-report b.tgz; tar xzOf b.tgz"),
+        }
+        traces = [TOKEN_PREFIX]
+        for secret in self.secrets.values():
+            # An OpenSSH key's first line holds only its format.
+            traces += [line for line in secret.splitlines() if len(line) >= 64][-3:]
+            # As Secret Manager sends it.
+            traces.append(guest.encode(secret)[-80:-8])
+        for what, text in texts.items():
+            assert "ready" in text, f"the {what} is incomplete"
+        return [what for what, text in texts.items() if any(trace in text for trace in traces)]
+
+    def close(self) -> None:
+        self.vms.close()
+        self.zone.close()

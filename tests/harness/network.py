@@ -10,6 +10,7 @@ from pathlib import Path
 from .process import end, run, spawn
 
 HOST = "10.77.0.1"
+CLOUD = f"{HOST}:8080"
 NETMASK = "255.255.255.0"
 DOMAIN = "us-central1-a.c.example-lab.internal"
 BRIDGE = "lab0"
@@ -18,6 +19,10 @@ ADDRESSES = [f"10.77.0.{number}" for number in range(2, 255)]
 
 def mac_of(address: str) -> str:
     return "52:54:" + socket.inet_aton(address).hex(":")
+
+
+def port_of(address: str) -> str:
+    return "port" + address.rpartition(".")[2]
 
 
 class _TimeServer(socketserver.DatagramRequestHandler):
@@ -35,7 +40,7 @@ class _TimeServer(socketserver.DatagramRequestHandler):
 class Network:
     def __init__(self, scratch: Path, logs: Path) -> None:
         if run("ip", "route", "show", "table", "all"):
-            raise RuntimeError("the lab needs a network namespace of its own: use tests/lab/run")
+            raise RuntimeError("this needs an empty network namespace: use the `run` script")
         run("ip", "link", "set", "lo", "up")
         # A bridge would otherwise change its address as VMs come and go.
         run("ip", "link", "add", BRIDGE, "address", mac_of(HOST), "up", "type", "bridge")
@@ -61,16 +66,13 @@ class Network:
     def new_address(self) -> str:
         return next(self._unused)
 
-    def plug(self, name: str, address: str) -> str:
-        """Makes `name` resolve to `address`, and returns the tap device for its VM."""
-        tap = self._tap(address)
-        run("ip", "tuntap", "add", tap, "mode", "tap")
-        run("ip", "link", "set", tap, "master", BRIDGE, "up")
+    def plug(self, name: str, address: str) -> None:
+        """Connects the device `port_of(address)`, and makes `name` resolve."""
+        run("ip", "link", "set", port_of(address), "master", BRIDGE, "up")
         self.set_dns(name, address)
-        return tap
 
     def unplug(self, name: str, address: str) -> None:
-        run("ip", "link", "delete", self._tap(address))
+        run("ip", "link", "delete", port_of(address))
         self.set_dns(name, None)
 
     def set_dns(self, name: str, address: str | None) -> None:
@@ -81,7 +83,3 @@ class Network:
         self._time.shutdown()
         self._time.server_close()
         end(self._dnsmasq)
-
-    @staticmethod
-    def _tap(address: str) -> str:
-        return "tap" + address.rpartition(".")[2]

@@ -1,5 +1,7 @@
 """Running commands, and waiting for things."""
 
+import ctypes
+import os
 import subprocess
 import time
 from collections.abc import Callable
@@ -8,8 +10,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Emulated CPUs are slow, and slower on a busy host. A deadline only ends a test that is stuck.
-DEADLINE = 900.0
+# A deadline only ends a test that is stuck. The lab's emulated CPUs need a longer one.
+DEADLINE = float(os.environ.get("MILL_TEST_DEADLINE", 240))
 
 
 class CommandFailed(AssertionError):
@@ -47,13 +49,20 @@ def end(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def until(
-    what: str, probe: Callable[[], T | None], timeout: float = DEADLINE, every: float = 1.0
-) -> T:
-    """Returns the first true value of `probe`."""
-    deadline = time.monotonic() + timeout
+def until(what: str, probe: Callable[[], T | None], timeout: float = DEADLINE) -> T:
+    """Returns the first true value of `probe`. The longer it has waited, the less often it asks."""
+    started = time.monotonic()
     while not (value := probe()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - started
+        if waited > timeout:
             raise TimeoutError(f"waited {timeout:.0f} s for {what}")
-        time.sleep(every)
+        time.sleep(min(0.1 + waited / 10, 3))
     return value
+
+
+def unshare_network_and_mounts() -> None:
+    """Gives this thread, and all that it starts, its own mounts and a network with no way out."""
+    clone_newns, clone_newnet = 0x20000, 0x40000000
+    if ctypes.CDLL(None, use_errno=True).unshare(clone_newns | clone_newnet):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    run("mount", "--make-rprivate", "/")

@@ -1,4 +1,4 @@
-"""A login on a VM. Its commands share one connection, since making one takes seconds."""
+"""A login on a VM. Its commands share one connection, since QEMU takes seconds to make one."""
 
 import shlex
 import subprocess
@@ -36,7 +36,7 @@ class Login:
             return True
         self._socket.unlink(missing_ok=True)
         master = self._master = spawn(*self.ssh, "-M", "-N", log=self._log)
-        until("ssh", lambda: self._socket.exists() or master.poll() is not None, every=0.1)
+        until("ssh", lambda: self._socket.exists() or master.poll() is not None)
         return master.poll() is None
 
     def attempt(

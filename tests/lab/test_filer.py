@@ -4,19 +4,21 @@ import hashlib
 import os
 
 import pytest
+from harness.process import run, until
 from lab.machine import Disk, Machine
-from lab.process import run, until
 
 MIB = 256
 
 
-def test_data_survives_a_smaller_machine_with_a_larger_disk(cluster):
+def test_data_survives_a_new_boot_disk_a_smaller_machine_and_a_larger_disk(cluster):
     filer, node = cluster.filer, cluster.nodes[0]
     size, threads = "df --output=size /srv/mill | tail -1", "cat /proc/fs/nfsd/threads"
     digest = node.run("head -c1M /dev/urandom | tee /mill/data/kept | sha256sum")
+    cluster.user.run("echo 'from before' >letter; sync letter")
     size_before, threads_before = int(filer.run(size)), int(filer.run(threads))
 
     filer.stop()
+    filer.replace_boot_disk()
     os.truncate(cluster.data_disk.path, 2 * cluster.data_disk.path.stat().st_size)
     cluster.data_disk.interface = "NVME"
     filer.machine.cores, filer.machine.memory_mib = 1, 768
@@ -26,6 +28,7 @@ def test_data_survives_a_smaller_machine_with_a_larger_disk(cluster):
     assert int(filer.run(size)) > 1.9 * size_before
     assert int(filer.run(threads)) < threads_before
     assert cluster.user.run("sha256sum </mill/data/kept") == digest
+    assert cluster.user.run("cat letter") == "from before"
     node.run("echo more >>/mill/data/kept")
 
 
@@ -63,10 +66,10 @@ def zeroed_head(path):
 
 
 def start_early(cluster):
-    path = cluster.lab.blank_disk("foreign", MIB)
+    path = cluster.blank_disk("foreign", MIB)
     another_file_system(path)
     machine = Machine(memory_mib=768, disks=[Disk("filer", path)])
-    cluster.create("filer2", machine, waiter_path="spare")
+    cluster.create("filer2", machine)
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +80,7 @@ def spare_filer(cluster):
 
     def run_with(fill):
         vm.run("systemctl stop mill-agent-boot")
-        path = cluster.lab.blank_disk("foreign", MIB)
+        path = cluster.blank_disk("foreign", MIB)
         fill(path)
         before = checksum(path)
         vm.run("blockdev --flushbufs /dev/sda")
@@ -86,7 +89,7 @@ def spare_filer(cluster):
         return vm, status, checksum(path) == before
 
     yield run_with
-    cluster.lab.delete(vm.name)
+    cluster.vms.delete(vm.name)
 
 
 @pytest.mark.parametrize("fill", [another_file_system, another_label, partition_table, zeroed_head])

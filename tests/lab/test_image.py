@@ -3,8 +3,8 @@
 import re
 
 import pytest
+from harness.process import run
 from lab import paths
-from lab.process import run
 
 
 def debugfs(request):
@@ -39,7 +39,3 @@ def test_image_has_no_identity():
     files = listing("/etc")
     assert files["machine-id"] == "0"
     assert "hostname" not in files
-
-
-def test_starter_config_passes_lint_without_a_warning():
-    assert '"severity"' not in run(paths.AGENT, "config", "lint", paths.STARTER_CONFIG, "--json")

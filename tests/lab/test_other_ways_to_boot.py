@@ -4,9 +4,9 @@ import time
 from datetime import timedelta
 
 import pytest
-from lab import guest
+from harness import guest
+from harness.process import run, until
 from lab.machine import Disk, Machine
-from lab.process import run, until
 
 BURRMILL_DISK = {
     "etc/environment": (
@@ -23,8 +23,8 @@ BURRMILL_DISK = {
 }
 
 
-def burrmill_software_disk(lab):
-    files = lab.scratch / "burrmill-software"
+def burrmill_software_disk(cluster):
+    files = cluster.zone.scratch / "burrmill-software"
     for name, text in BURRMILL_DISK.items():
         (files / name).parent.mkdir(parents=True, exist_ok=True)
         (files / name).write_text(text)
@@ -33,22 +33,22 @@ def burrmill_software_disk(lab):
         library.parent.mkdir()
         run("cc", "-shared", "-xc", "-", f"-Wl,-soname,{library.name}", "-o", library)
     run("chmod", "-R", "a+rx", files)
-    disk = lab.blank_disk("burrmill-software", 64)
+    disk = cluster.blank_disk("burrmill-software", 64)
     run("mkfs.ext4", "-q", "-L", "BURRMILL_CNS", "-d", files, disk)
     return Disk("cns", disk, read_only=True)
 
 
 def start_early(cluster):
-    disks = [burrmill_software_disk(cluster.lab)]
+    disks = [burrmill_software_disk(cluster)]
     machine = Machine(uefi=True, disks=disks, clock_error=timedelta(hours=3))
-    cluster.create("login2", machine, automount="autofs", waiter_path="other")
+    cluster.create("login2", machine, automount="autofs")
 
 
 @pytest.fixture(scope="module")
 def vm(cluster):
     vm = cluster.vm("login2")
     yield vm
-    cluster.lab.delete(vm.name)
+    cluster.vms.delete(vm.name)
 
 
 @pytest.fixture

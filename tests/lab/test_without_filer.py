@@ -1,7 +1,7 @@
 """A filer that stops answering holds up its own folders, and nothing else."""
 
 import pytest
-from lab.process import until
+from harness.process import until
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -40,5 +40,5 @@ def test_administrator_logs_in_and_is_told(cluster):
     def banner():
         return admin.run("bash --login -ic true 2>/dev/null")
 
-    until("the banner", lambda: "is not ready: a file server is down" in banner(), every=3)
+    until("the banner", lambda: "is not ready: a file server is down" in banner())
     assert "/home is shared by all machines, from hpc-filer, which is down" in banner()

@@ -6,8 +6,8 @@ import sys
 import tarfile
 
 import pytest
-from lab import paths
-from lab.process import attempt, run
+from harness import paths
+from harness.process import attempt, run
 
 
 @pytest.fixture

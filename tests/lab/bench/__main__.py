@@ -3,16 +3,14 @@
 import argparse
 import contextlib
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
 from lab import paths
-from lab.cluster import Cluster
-from lab.lab import Lab
+from lab.cluster import LabCluster
 from lab.machine import Machine
-from lab.vm import Vm
+from lab.qemu import QemuVm
 
 from . import rivals, timing
 
@@ -21,14 +19,11 @@ TOOLS = {"agent": timing.AGENT_UNITS, "cloud-init": timing.CLOUD_INIT_UNITS}
 
 
 class Bench:
-    def __init__(self, lab: Lab) -> None:
-        self.lab, self.cluster = lab, Cluster(lab)
+    def __init__(self, cluster: LabCluster) -> None:
+        self.cluster = cluster
         self.images = {"agent": paths.IMAGE}
         self.accepted: dict[str, list[float]] = {"agent": [], "defaults": [], "cloud-init": []}
         self.shares: dict[str, list[timing.Share]] = {side: [] for side in TOOLS}
-        # The rivals would not run the lab's hooks.
-        shutil.rmtree(self.cluster.config / "hooks")
-        self.cluster.publish()
         peers = self.cluster.create_filer(), self.cluster.create("control")
         for vm in peers:
             vm.give_priority()
@@ -38,7 +33,7 @@ class Bench:
         self.control_start = timing.kernel_start(self.cluster.control)
 
     @contextlib.contextmanager
-    def node(self, image: Path) -> Iterator[Vm]:
+    def node(self, image: Path) -> Iterator[QemuVm]:
         """A new VM. Every side gets the same machine and command line, which masks no unit."""
         machine = Machine(image=image, disks=[self.cluster.software_disk], masked_units=())
         vm = self.cluster.create(NODE, machine)
@@ -47,7 +42,7 @@ class Bench:
             yield vm
         finally:
             vm.save_logs()
-            self.lab.delete(vm.name)
+            self.cluster.vms.delete(vm.name)
 
     def measure(self, side: str) -> None:
         control = self.cluster.control
@@ -73,11 +68,13 @@ class Bench:
             self.make_rivals(work)
 
     def make_rivals(self, work: rivals.AgentsWork) -> None:
-        rivals.seed_cloud_init(work, self.lab.scratch)
+        rivals.seed_cloud_init(work, self.cluster.zone.scratch)
         self.images["cloud-init"] = paths.CLOUD_INIT_IMAGE
         with self.node(paths.BASE_IMAGE) as vm:
             rivals.set_up_debians_defaults(vm, work)
-            self.images["defaults"] = vm.boot_disk.rename(self.lab.scratch / "defaults.qcow2")
+            self.images["defaults"] = vm.boot_disk.rename(
+                self.cluster.zone.scratch / "defaults.qcow2"
+            )
 
     def report(self) -> None:
         accepted, shares = self.accepted, self.shares.values()
@@ -101,8 +98,8 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     if rounds < 1:
         parser.error("--rounds must be 1 or more")
-    with contextlib.closing(Lab()) as lab:
-        bench = Bench(lab)
+    with contextlib.closing(LabCluster()) as cluster:
+        bench = Bench(cluster)
         for _ in range(rounds):
             for side in bench.accepted:
                 bench.measure(side)

@@ -6,9 +6,9 @@ import json
 import tarfile
 from pathlib import Path
 
+from harness.process import run
+from harness.vm import Vm
 from lab import paths
-from lab.process import run
-from lab.vm import Vm
 
 _CONFIG = "etc/slurm etc/munge/munge.key etc/hostname etc/{profile.d,ld.so.conf.d}/mill-software.*"
 _TIME = "run/systemd/timesyncd.conf.d"

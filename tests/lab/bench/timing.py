@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import dataclass
 
-from lab.vm import Vm
+from harness.vm import Vm
 
 AGENT_UNITS = ("mill-agent-boot", "mill-agent-watch")
 CLOUD_INIT_UNITS = (

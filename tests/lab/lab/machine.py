@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
-from . import guest, paths
-from .network import NETMASK, mac_of
+from harness import guest
+from harness.network import mac_of, port_of
+
+from . import paths
 
 _KERNEL_ARGUMENTS = (
     # With NVMe built in, the kernel needs no initramfs.
@@ -46,17 +48,14 @@ class Machine:
     cores: int = 1
     threads_per_core: int = 1
     disks: list[Disk] = field(default_factory=list)
-    attributes: dict[str, str] = field(default_factory=dict)
-    # More fields of the emulator's VM, such as `preemptible`.
-    cloud_fields: dict[str, object] = field(default_factory=dict)
     # Boot through the firmware and the image's own GRUB, which takes far longer.
     uefi: bool = False
     clock_error: timedelta = timedelta()
     kernel_arguments: str = ""
     masked_units: tuple[str, ...] = _IDLE_UNITS
 
-    def for_cloud(self, address: str) -> dict[str, object]:
-        disks = [
+    def disks_for_cloud(self) -> list[dict[str, str]]:
+        return [
             {
                 "device_name": disk.name,
                 "interface": disk.interface,
@@ -64,10 +63,8 @@ class Machine:
             }
             for disk in self.disks
         ]
-        described = {"ip": address, "subnet_mask": NETMASK, "attributes": self.attributes}
-        return described | {"disks": disks} | self.cloud_fields
 
-    def for_qemu(self, boot_disk: Path, tap: str, address: str) -> list[str]:
+    def for_qemu(self, boot_disk: Path, address: str) -> list[str]:
         clock = datetime.now(UTC) + self.clock_error
         options = [
             # With a thread each, a VM's CPUs spin waiting for each other on a busy host.
@@ -80,7 +77,7 @@ class Machine:
             ("-rtc", f"base={clock:%Y-%m-%dT%H:%M:%S}"),
             ("-drive", f"file={boot_disk},format=qcow2,if=none,id=boot,cache=unsafe"),
             ("-device", "nvme,drive=boot,serial=boot,bootindex=1"),
-            ("-netdev", f"tap,id=net,ifname={tap},script=no,downscript=no"),
+            ("-netdev", f"tap,id=net,ifname={port_of(address)},script=no,downscript=no"),
             ("-device", f"virtio-net-pci,netdev=net,romfile=,mac={mac_of(address)}"),
             *self._boot_options(),
             *self._disk_options(),

@@ -3,12 +3,14 @@
 import contextlib
 import subprocess
 
-from . import guest, paths
-from .cluster import Cluster
-from .lab import Lab
+from harness import guest
+from harness.paths import SSH_KEY
+
+from . import paths
+from .cluster import LabCluster
 
 WELCOME = f"""
-You are {guest.USER} on the login node. Try:
+You are {guest.USER} on the login node. Slurm creates a VM when a job needs one. Try:
 
     sinfo
     sbatch -N2 --wait --wrap="srun hostname" && cat slurm-*.out
@@ -21,19 +23,18 @@ Logging out deletes the cluster. Logs are in {paths.LOGS}.
 
 
 def main() -> None:
-    with contextlib.closing(Lab()) as lab:
-        cluster = Cluster(lab)
-        print("Booting five VMs, which takes a few minutes.", flush=True)
+    with contextlib.closing(LabCluster()) as cluster:
+        print("Booting three VMs, which takes a few minutes.", flush=True)
         try:
-            for vm in cluster.create_all():
+            for vm in cluster.create_filer(), cluster.create("control"), cluster.create("login"):
                 vm.wait_until_ready()
                 print(f"{vm.name} is ready at {vm.address}", flush=True)
             user = cluster.user
-            user.run("umask 077; mkdir .ssh; cat >.ssh/id_ed25519", paths.SSH_KEY.read_text())
+            user.run("umask 077; mkdir .ssh; cat >.ssh/id_ed25519", SSH_KEY.read_text())
             print(WELCOME, flush=True)
             subprocess.run(user.ssh, check=False)
         finally:
-            lab.save_logs()
+            cluster.vms.save_logs()
 
 
 if __name__ == "__main__":

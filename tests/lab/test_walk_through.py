@@ -1,11 +1,19 @@
-"""An ordinary user, known only through NSS and with an id above 2^31, gets work done."""
+"""The guide's walk-through. Its user is known only through NSS, and has an id above 2^31."""
 
-from lab import guest, paths
+from harness import guest, paths
+from harness.process import until
 
 HOME = f"/home/{guest.USER}"
 
 
-def test_mpi_job_runs_from_the_home_folder(cluster):
+def test_wait_and_the_banner_say_that_the_cluster_is_ready(cluster):
+    said = cluster.user.run("mill-agent wait hpc-filer hpc-control hpc-login")
+    assert said.count(": ready") == 3
+    until("the banner", lambda: "Cluster hpc is ready." in cluster.banner())
+    assert "/mill is shared by all machines, from hpc-filer" in cluster.banner()
+
+
+def test_mpi_job_runs_on_nodes_that_slurm_created(cluster):
     for file in (paths.REPO / "examples/hello-mpi").iterdir():
         cluster.user.run(f"cat >{file.name}", stdin=file.read_text())
     job = cluster.user.run(
@@ -15,6 +23,8 @@ def test_mpi_job_runs_from_the_home_folder(cluster):
         "rank 0 of 2 on hpc-node-std-1",
         "rank 1 of 2 on hpc-node-std-2",
     ]
+    log = cluster.control.run("journalctl --identifier=mill-agent")
+    assert "hpc-node-std-[1-2]: created" in log
 
 
 def test_home_is_made_at_first_login_and_keeps_its_owner(cluster):
@@ -40,16 +50,3 @@ def test_software_disk_is_read_only_and_known_to_services(cluster):
     assert "SITE_TOOLS=/opt/site-tools/1" in environment
     status = cluster.user.run("mill-agent status")
     assert "openmpi" in status and "5.0.8" in status
-
-
-def test_ssh_between_machines_trusts_the_shared_host_key(cluster):
-    cluster.user.run(
-        "test -e key || ssh-keygen -q -t ed25519 -N '' -f key\n"
-        "install -D -m600 key.pub .ssh/authorized_keys"
-    )
-    ssh = "ssh -i key -oBatchMode=yes -oStrictHostKeyChecking=yes -oUserKnownHostsFile=/dev/null"
-    done = cluster.user.attempt(f"{ssh} hpc-control hostname")
-    assert (done.stdout, done.stderr) == ("hpc-control\n", "")
-    for name in "filer", "node-std-1":
-        offered = cluster.login.run(f"ssh-keyscan -T60 -q -t ed25519 hpc-{name}")
-        assert offered == f"hpc-{name} {cluster.public_host_key}"
