@@ -26,7 +26,7 @@ const CORE: &[&[&str]] = &[
     &["failure"],
 ];
 /// Imports that still point up.
-const UPWARD: [(&str, &str); 2] = [("config", "status"), ("settings", "readiness")];
+const UPWARD: [(&str, &str); 1] = [("config", "status")];
 
 fn depth(layers: &[&[&str]], module: &str) -> usize {
     let depth = layers.iter().position(|layer| layer.contains(&module));

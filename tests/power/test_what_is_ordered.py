@@ -7,6 +7,7 @@ from power_cloud import SOFTWARE_IMAGE
 from power_cluster import SLURM_CONF
 
 NODE = "qw-node-std-1"
+OWN_METADATA = {"cluster": "qw", "mill-runtime-config": "off"}
 EVERY_FLAG = """\
 --machine-type: n1-standard-8
 --accelerator: type=nvidia-tesla-t4,count=2
@@ -46,7 +47,7 @@ def test_the_defaults_are_burrmills(cluster):
     subnet = "projects/example-lab/regions/us-central1/subnetworks/cluster-qw"
     assert vm["networkInterfaces"] == [{"subnetwork": subnet}]
     assert vm["tags"] == {"items": ["qw"]}
-    assert metadata(vm) == {"cluster": "qw", "enable-guest-attributes": "TRUE"}
+    assert metadata(vm) == OWN_METADATA | {"enable-guest-attributes": "TRUE"}
     assert (vm["labels"]["cluster"], vm["labels"]["cluster_role"]) == ("qw", "compute")
     assert vm["scheduling"]["provisioningModel"] == "SPOT"
     assert vm["serviceAccounts"][0]["email"] == "bm-c-compute@example-lab.iam.gserviceaccount.com"
@@ -64,7 +65,7 @@ def test_each_default_is_a_setting(cluster, cloud):
     assert interface["subnetwork"].endswith("regions/europe-west4/subnetworks/hpc")
     assert interface["accessConfigs"][0]["type"] == "ONE_TO_ONE_NAT"
     assert vm["tags"] == {"items": ["a", "b"]}
-    assert metadata(vm) == {"cluster": "qw", "enable-guest-attributes": "FALSE", "k": "v"}
+    assert metadata(vm) == OWN_METADATA | {"enable-guest-attributes": "FALSE", "k": "v"}
     assert (vm["labels"]["team"], vm["labels"]["cluster"]) == ("x", "qw")
     assert vm["scheduling"]["preemptible"] and vm["scheduling"]["provisioningModel"] == "STANDARD"
     assert vm["serviceAccounts"][0]["email"] == "nodes@other.example"

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mill_core::cluster::role::Role;
 use mill_core::cluster::vm::Vm;
-use mill_core::formats::report::{Delivery, Report, Signals};
+use mill_core::formats::report::{Delivery, Phase, Report, Signals};
 use mill_core::formats::summary::Summary;
 use mill_gce::{Cloud, Deadline};
 use tokio::sync::oneshot;
@@ -12,9 +12,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::progress::Progress;
 use crate::host::sd_notify;
-use crate::readiness::{
-    GuestChannel, RuntimeConfigState, Sent, SignalResult, Waiter, WaiterChannel, signal_deadline,
-};
+use crate::readiness::{GuestChannel, Sent, SignalResult, WaiterChannel, signal_deadline};
+use crate::settings::{RuntimeConfigState, Waiter};
 
 /// A quicker boot publishes no progress.
 const FIRST_PROGRESS: Duration = Duration::from_secs(1);
@@ -98,6 +97,10 @@ impl Announcer<'_> {
         if waiter.standing == RuntimeConfigState::Unreachable && !sd_notify::is_present() {
             return Sent::Off(None);
         }
+        // A failure skips the queue, since the boot's next try waits for this process to end.
+        let mut changes = self.progress.subscribe();
+        let failure = changes.wait_for(|report| report.phase == Phase::Failed);
+        drop(tokio::time::timeout(waiter.delay, failure).await);
         let channel = WaiterChannel::of(&self.cloud.api, vm, &waiter);
         // If this fails, so will the signal, which reports it.
         self.unless_overtaken(channel.withdraw(self.is_retry(), signal_deadline(self.timeout)))

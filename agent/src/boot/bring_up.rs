@@ -13,8 +13,7 @@ use super::progress::{Done, Progress};
 use super::{Options, host_key, machine, roles, software};
 use crate::config::busy_nodes::busy_nodes;
 use crate::config::install::{self, Installer};
-use crate::readiness::Waiter;
-use crate::settings;
+use crate::settings::{self, Waiter};
 
 /// A boot that knows its VM, and not yet its settings.
 pub struct EarlyBoot<'a> {
@@ -65,7 +64,8 @@ impl EarlyBoot<'_> {
         &self,
         waiter_found: oneshot::Sender<Option<Waiter>>,
     ) -> Result<Done<Settings>> {
-        let loaded = settings::load(self.cloud, self.vm, &self.options.host, self.deadline).await;
+        let loaded =
+            settings::load_for_boot(self.cloud, self.vm, &self.options.host, self.deadline).await;
         let set = loaded.raw.0.values().filter(|setting| setting.source != Source::Default).count();
         self.progress.update(|report| {
             report.role = Some(loaded.role);

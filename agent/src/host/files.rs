@@ -46,6 +46,13 @@ impl Host {
         self.replace(absolute, bytes, 0o600, owner)
     }
 
+    /// Replaces a file that root may write, and the group of `user` may read, in one step. On a
+    /// machine without that user, the file is root's alone.
+    pub fn write_for(&self, user: &str, absolute: &str, text: &str) -> Result<Change> {
+        let owner = self.owner(user).ok().flatten().map(|owner| Owner { user: 0, ..owner });
+        self.replace(absolute, text.as_bytes(), if owner.is_some() { 0o640 } else { 0o600 }, owner)
+    }
+
     /// Gives `false` if there was no such file.
     pub fn remove(&self, absolute: &str) -> Result<bool> {
         let path = self.path(absolute);

@@ -18,6 +18,8 @@ pub const HANDED_BACK_MARKER: &str = "/run/mill-agent/handed-back";
 
 pub const REFUSED_CONFIG: &str = "/var/lib/mill-agent/refused-config.json";
 pub const RUNTIME_CONFIG: &str = "/var/lib/mill-agent/runtime-config.json";
+/// On a controller: the name of the default runtime config, once Google has said that there is none.
+pub const RUNTIME_CONFIG_ABSENT: &str = "/var/lib/mill-agent/runtime-config.absent";
 pub const RECOVER_STATE: &str = "/var/lib/mill-agent/recover.json";
 /// The filer's copy of the bundle. It is not in `/run`, from where programs may not be run.
 pub const FILER_HOOKS: &str = "/var/lib/mill-agent/hooks";

@@ -1,5 +1,7 @@
 //! The JSON files in which the agent keeps its state.
 
+use std::os::unix::fs::MetadataExt;
+
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -57,13 +59,21 @@ impl StateFile {
     pub fn save<T: Serialize>(&self, host: &Host, value: &T) -> Result<()> {
         let text = serde_json::to_string_pretty(&Stamped { format: self.format, value })? + "\n";
         let written = match self.reader {
-            // On a machine without that user, the file is root's alone.
-            Some(user) => {
-                host.write_secret(self.path, text.as_bytes(), host.owner(user).ok().flatten())
-            }
+            Some(user) => host.write_for(user, self.path, &text),
             None => host.write(self.path, &text),
         };
         written.map(drop)
+    }
+
+    /// Closes a file that an earlier release left for all to read.
+    pub fn restrict(&self, host: &Host) -> Result<()> {
+        let is_open = host.path(self.path).metadata().is_ok_and(|file| file.mode() & 0o007 != 0);
+        if let Some(user) = self.reader.filter(|_| is_open)
+            && let Some(text) = host.read(self.path)?
+        {
+            host.write_for(user, self.path, &text)?;
+        }
+        Ok(())
     }
 }
 

@@ -7,13 +7,11 @@ use anyhow::Result;
 use mill_core::cluster::names::{self, label};
 use mill_core::cluster::node_class::instance_options;
 use mill_core::cluster::settings::elastic::NodePlace;
-use mill_core::cluster::settings::{RawSettings, Settings};
-use mill_core::cluster::vm::Vm;
 use mill_gce::compute::{Compute, Instance};
 use mill_gce::{Cloud, Deadline, Explain};
 
 use crate::host::Host;
-use crate::settings::{self, cloud};
+use crate::settings::{PowerSettings, cloud};
 
 /// How long a call is retried, unless it meets a rate limit.
 pub const TIMEOUT: Duration = Duration::from_secs(20);
@@ -22,9 +20,8 @@ pub type Vms = BTreeMap<String, Instance>;
 
 pub struct Cluster {
     pub cloud: Cloud,
-    pub this_vm: Vm,
     pub cluster: String,
-    pub settings: RawSettings,
+    pub settings: PowerSettings,
     pub place: NodePlace,
     /// The runtime config and the path in it, if nodes signal a waiter.
     pub waiter: Option<(String, String)>,
@@ -36,14 +33,13 @@ impl Cluster {
         let cloud = cloud::locate(&host)?;
         let this_vm = cloud.metadata.vm(deadline).await?;
         let cluster = this_vm.cluster()?.to_owned();
-        let loaded = settings::load(Some(&cloud), &this_vm, &host, deadline).await;
-        // A bad setting of the boot's doesn't matter here, but settings that went unread do.
-        if Settings::check(&loaded.raw, &this_vm).is_ok() {
-            loaded.settings?;
+        let settings = PowerSettings::load(&cloud, &this_vm, &host, deadline).await;
+        if let Some(finding) = settings.warning() {
+            tracing::warn!(code = finding.code, "{}", finding.message);
         }
-        let place = NodePlace::check(&loaded.raw, &this_vm)?;
-        let waiter = loaded.waiter.map(|waiter| (waiter.config, waiter.path));
-        Ok(Self { cloud, this_vm, cluster, settings: loaded.raw, place, waiter })
+        let place = settings.place()?;
+        let waiter = settings.waiter().map(|waiter| (waiter.config.clone(), waiter.path.clone()));
+        Ok(Self { cloud, cluster, settings, place, waiter })
     }
 
     pub fn compute(&self) -> Compute<'_> {

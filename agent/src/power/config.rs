@@ -25,6 +25,13 @@ pub fn resume_timeout() -> Duration {
     config.map_or(DEFAULT_RESUME_TIMEOUT, |config| config.longest_resume_timeout())
 }
 
+/// How many nodes Slurm could ask for at once.
+pub fn cloud_nodes() -> u64 {
+    let config = slurm_config::load(&slurm_conf(), Version::DEFAULT);
+    let lines = config.iter().flat_map(|config| config.node_lines()).filter(|line| line.is_cloud());
+    lines.map(|line| line.names().len()).sum()
+}
+
 pub fn class(name: &str) -> Result<NodeClass> {
     let file = ClassFile::path(name);
     let bytes = input::read(&slurm_conf().with_file_name(&file), bundle::MAX_BYTES)

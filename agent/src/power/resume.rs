@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use mill_core::cluster::settings::elastic::NodeDefaults;
 use mill_gce::Deadline;
 use mill_gce::compute::Compute;
 use serde_json::Value;
@@ -42,7 +41,8 @@ async fn create_all(
     outcomes: &mut Outcomes,
 ) -> Result<()> {
     let cluster = &Cluster::load(TIMEOUT.min(end.remaining())).await?;
-    let defaults = &NodeDefaults::check(&cluster.settings, &cluster.this_vm, &cluster.place)?;
+    let defaults =
+        &cluster.settings.node_defaults(config::cloud_nodes().max(names.len() as u64))?;
     let deadline = Deadline::after(TIMEOUT.min(end.remaining())).if_throttled(end.remaining());
     let software =
         software::attachment(cluster, &defaults.software, names.len(), deadline, outcomes).await?;

@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use mill_core::cluster::settings::{Source, keys};
 use mill_core::formats::report::{Phase, Report, Signals};
 use mill_core::formats::summary::Summary;
 use mill_gce::{Cloud, Deadline};
 
-use super::{GuestChannel, RuntimeConfigState, Sent, SignalResult, WaiterChannel, signal_deadline};
+use super::{GuestChannel, Sent, SignalResult, WaiterChannel, signal_deadline};
 use crate::config::install;
 use crate::host::{Host, kernel};
-use crate::settings;
+use crate::settings::{self, RuntimeConfigState};
 use crate::status::report_file;
 
 pub async fn send(
@@ -50,7 +51,7 @@ pub async fn send(
     };
     let boot = report_file::load(host).ok().flatten();
     let waiter = async {
-        let mut loaded = settings::load(Some(cloud), &vm, host, deadline).await;
+        let mut loaded = settings::load(cloud, &vm, host, deadline).await;
         // A waiter counts whole VMs, so another service can't vouch for one whose boot isn't ready.
         if failure.is_none()
             && service != loaded.role.service()
@@ -70,8 +71,8 @@ pub async fn send(
                     .await
             }
             (_, Err(error))
-                if !loaded.raw.is_default("runtime-config")
-                    && loaded.raw.runtime_config().is_ok_and(|c| c.is_some()) =>
+                if loaded.raw.source(&keys::RUNTIME_CONFIG) != Source::Default
+                    && loaded.raw.required(&keys::RUNTIME_CONFIG).is_ok_and(|c| c.is_some()) =>
             {
                 Sent::Failed { error, required: true }
             }

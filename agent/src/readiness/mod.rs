@@ -13,7 +13,7 @@ use mill_core::formats::report::{Delivery, Signals};
 use mill_gce::Deadline;
 
 pub use guest::GuestChannel;
-pub use waiter::{RuntimeConfigState, Waiter, WaiterChannel};
+pub use waiter::WaiterChannel;
 
 /// Quotas are by the minute, and a thousand nodes may be in the queue.
 const THROTTLED_TIMEOUT: Duration = Duration::from_secs(600);

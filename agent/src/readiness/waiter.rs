@@ -5,24 +5,7 @@ use mill_gce::runtime_config::RuntimeConfig;
 use mill_gce::{Api, Deadline};
 
 use super::{Sent, readiness_text};
-
-#[derive(Clone, Debug)]
-pub struct Waiter {
-    pub config: String,
-    pub path: String,
-    pub standing: RuntimeConfigState,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RuntimeConfigState {
-    /// The operator named the config.
-    Required,
-    Optional,
-    /// The operator named it, but it didn't answer, and the boot went on with its last values.
-    Remembered,
-    /// The default config didn't answer when the settings were read, so it isn't worth a long wait.
-    Unreachable,
-}
+use crate::settings::{RuntimeConfigState, Waiter};
 
 pub struct WaiterChannel<'a> {
     config: RuntimeConfig<'a>,

@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use mill_core::cluster::role::Role;
+use mill_core::cluster::settings::keys;
 use mill_core::formats::report::{Delivery, Phase, Report};
 use mill_core::formats::summary::Summary;
 use mill_gce::{Cloud, Deadline, Explain};
 
 use crate::config::install;
 use crate::host::{Host, kernel};
-use crate::readiness::{GuestChannel, RuntimeConfigState, Sent, Waiter, WaiterChannel};
-use crate::settings;
+use crate::readiness::{GuestChannel, Sent, WaiterChannel};
+use crate::settings::{self, RuntimeConfigState, Waiter};
 use crate::status::report_file;
 
 const TIMEOUT: Duration = Duration::from_secs(12);
@@ -53,12 +54,13 @@ pub async fn withdraw(cloud: &Cloud, host: &Host, why: &str) {
     };
     let waiter = async {
         let was_off = report.signals.is_some_and(|signals| signals.waiter == Delivery::Off);
-        let named =
-            report.settings.runtime_config().ok().flatten().zip(report.settings.waiter_path().ok());
+        let config = report.settings.required(&keys::RUNTIME_CONFIG).ok().flatten();
+        let named = config.zip(report.settings.required(&keys::WAITER_PATH).ok());
         let Some((vm, (config, path))) = vm.as_ref().zip(named).filter(|_| !was_off) else {
             return Ok(());
         };
-        let waiter = Waiter { config, path, standing: RuntimeConfigState::Optional };
+        let waiter =
+            Waiter { config, path, standing: RuntimeConfigState::Optional, delay: Duration::ZERO };
         match WaiterChannel::of(&cloud.api, vm, &waiter).withdraw(true, deadline).await {
             Err(error) if error.status() == Some(403) => Ok(()),
             withdrawn => withdrawn.explain("delete the waiter's variable"),

@@ -1,28 +1,34 @@
 //! Gathers the settings from metadata and the runtime config.
 
 pub mod cloud;
-
-use std::time::Duration;
+mod power;
+mod runtime_config;
 
 use anyhow::Result;
 use mill_core::cluster::names;
 use mill_core::cluster::role::Role;
-use mill_core::cluster::settings::{RawSettings, Settings};
+use mill_core::cluster::settings::{RawSettings, Settings, elastic};
 use mill_core::cluster::vm::{Attributes, Vm};
 use mill_core::diagnostic::Finding;
-use mill_gce::runtime_config::RuntimeConfig;
 use mill_gce::{Cloud, Deadline};
-use serde::{Deserialize, Serialize};
 
-use crate::host::state_file::StateFile;
-use crate::host::{Host, paths};
-use crate::readiness::{RuntimeConfigState, Waiter};
+pub use power::PowerSettings;
+use runtime_config::Reader;
+pub use runtime_config::{RuntimeConfigState, Waiter};
 
-/// How long a runtime config that the boot can do without may hold it up.
-const OPTIONAL_TIMEOUT: Duration = Duration::from_millis(1700);
-const LAST_READ: StateFile = StateFile::new(paths::RUNTIME_CONFIG, 1, None);
-const ADVICE: &str =
-    "create it and let the VM's service account read it, or set `runtime-config` to off";
+use crate::host::Host;
+
+/// How far the settings can be trusted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Freshness {
+    /// Every source answered.
+    #[default]
+    Fresh,
+    /// A source didn't answer, and its last values stand.
+    Saved,
+    /// A source didn't answer, and nothing is known of its values.
+    Incomplete,
+}
 
 /// All but `settings` is filled in even when the settings are broken, so that it can be reported.
 pub struct Loaded {
@@ -33,123 +39,50 @@ pub struct Loaded {
     pub findings: Vec<Finding>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct LastRead {
-    config: String,
-    variables: Attributes,
-}
-
 /// The role as far as the attributes tell, broken or not.
 pub fn likely_role(vm: &Vm) -> Role {
-    role(&RawSettings::gather(vm, vm.cluster().unwrap_or_default(), &Attributes::new()).0, vm)
+    role(&from_attributes(vm), vm)
+}
+
+fn from_attributes(vm: &Vm) -> RawSettings {
+    RawSettings::gather(vm, &Attributes::new())
 }
 
 fn role(raw: &RawSettings, vm: &Vm) -> Role {
     raw.role(vm).unwrap_or_else(|_| names::guess_role(&vm.name))
 }
 
-pub async fn load(cloud: Option<&Cloud>, vm: &Vm, host: &Host, deadline: Deadline) -> Loaded {
-    let cluster = vm.cluster().unwrap_or_default();
-    let (from_attributes, _) = RawSettings::gather(vm, cluster, &Attributes::new());
-    let config = from_attributes.runtime_config().ok().flatten();
-    let read = match &config {
-        Some(config) => {
-            let named = !from_attributes.is_default("runtime-config");
-            Box::pin(read_variables(cloud, vm, host, config, named, deadline)).await
-        }
-        None => Read::default(),
-    };
-    let (raw, mut findings) = RawSettings::gather(vm, cluster, &read.variables);
-    findings.extend(read.finding);
-    let waiter = config.zip(read.standing).map(|(config, standing)| {
-        let path = raw.waiter_path().or_else(|_| from_attributes.waiter_path());
-        Waiter { config, standing, path: path.unwrap_or_else(|_| "ready".into()) }
-    });
-    let settings = match read.error {
-        Some(error) => Err(error),
-        None => Settings::check(&raw, vm).map_err(Into::into),
-    };
-    Loaded { settings, role: role(&raw, vm), raw, waiter, findings }
-}
-
-#[derive(Default)]
-struct Read {
-    variables: Attributes,
-    /// `None` when there is no config to signal through.
-    standing: Option<RuntimeConfigState>,
-    finding: Option<Finding>,
-    error: Option<anyhow::Error>,
-}
-
-async fn read_variables(
+/// Like [`load`], but fails sooner than use defaults where the controller has other values.
+pub async fn load_for_boot(
     cloud: Option<&Cloud>,
     vm: &Vm,
     host: &Host,
-    config: &str,
-    named: bool,
     deadline: Deadline,
-) -> Read {
-    let last_read = recall(host, config);
-    let Some(cloud) = cloud else {
-        return Read { variables: last_read.unwrap_or_default(), ..Read::default() };
-    };
-    let timeout = Deadline::after(OPTIONAL_TIMEOUT.min(deadline.remaining()));
-    let client = RuntimeConfig::new(&cloud.api, &vm.project, config);
-    let what = format!("read the runtime config {config}");
-    match client.list("settings", if named { deadline } else { timeout }).await {
-        Ok(variables) => {
-            if named || last_read.is_some() || !variables.is_empty() {
-                remember(host, config, &variables);
-            }
-            let standing =
-                if named { RuntimeConfigState::Required } else { RuntimeConfigState::Optional };
-            Read { variables, standing: Some(standing), ..Read::default() }
-        }
-        Err(error @ mill_gce::Error::Status { .. }) if named => {
-            Read { error: Some(error.explain_named(&what, ADVICE)), ..Read::default() }
-        }
-        Err(error @ mill_gce::Error::Status { .. }) => {
-            if last_read.is_some() {
-                remember(host, config, &Attributes::new());
-            }
-            let message = format!("going without the runtime config {config}: {error}");
-            Read {
-                finding: Some(Finding::note("runtime-config-absent", message)),
-                ..Read::default()
-            }
-        }
-        Err(error) => {
-            let standing = match &error {
-                mill_gce::Error::Impossible(_) => None,
-                _ if named && last_read.is_some() => Some(RuntimeConfigState::Remembered),
-                error if error.is_throttled() => Some(RuntimeConfigState::Optional),
-                _ => Some(RuntimeConfigState::Unreachable),
-            };
-            if named && last_read.is_none() {
-                return Read { standing, error: Some(error.explain(&what)), ..Read::default() };
-            }
-            let variables = last_read.unwrap_or_default();
-            let outcome =
-                if variables.is_empty() { "going without it" } else { "its last values stand" };
-            let message = format!("cannot {what}: {error}; {outcome}");
-            let finding = if named { Finding::warning } else { Finding::note };
-            let finding = Some(finding("runtime-config-unreachable", message));
-            Read { variables, standing, finding, error: None }
-        }
-    }
+) -> Loaded {
+    load_as(Reader::Boot, cloud, vm, host, deadline).await
 }
 
-fn recall(host: &Host, config: &str) -> Option<Attributes> {
-    let saved: LastRead = LAST_READ.load(host).ok()??;
-    (saved.config == config).then_some(saved.variables)
+pub async fn load(cloud: &Cloud, vm: &Vm, host: &Host, deadline: Deadline) -> Loaded {
+    load_as(Reader::Other, Some(cloud), vm, host, deadline).await
 }
 
-fn remember(host: &Host, config: &str, variables: &Attributes) {
-    if host.require_root("keep settings").is_err() {
-        return;
+async fn load_as(
+    reader: Reader,
+    cloud: Option<&Cloud>,
+    vm: &Vm,
+    host: &Host,
+    deadline: Deadline,
+) -> Loaded {
+    let read = Box::pin(runtime_config::read(reader, cloud, vm, host, deadline)).await;
+    let raw = RawSettings::gather(vm, &read.variables);
+    let role = role(&raw, vm);
+    let mut findings = RawSettings::misnamed(vm, &read.variables);
+    findings.extend(read.finding);
+    if role == Role::Control {
+        findings.extend(elastic::findings(&raw, vm));
     }
-    let saved = LastRead { config: config.into(), variables: variables.clone() };
-    if let Err(error) = LAST_READ.save(host, &saved) {
-        tracing::warn!("cannot keep the runtime config's values: {error:#}");
-    }
+    // Without the cluster's name, the runtime config's is wrong too, and that is only a symptom.
+    let unread = read.error.filter(|_| vm.cluster().is_ok());
+    let settings = unread.map_or_else(|| Ok(Settings::check(&raw, vm)?), Err);
+    Loaded { settings, raw, role, waiter: read.waiter, findings }
 }

@@ -121,13 +121,9 @@ impl Watch<'_> {
                 (view.role, view.settings.clone())
             }
             _ => {
-                let loaded = settings::load(
-                    Some(self.cloud),
-                    &vm,
-                    self.host,
-                    Deadline::after(CLOUD_TIMEOUT),
-                )
-                .await;
+                let loaded =
+                    settings::load(self.cloud, &vm, self.host, Deadline::after(CLOUD_TIMEOUT))
+                        .await;
                 let problem = loaded.settings.as_ref().err().map(|error| format!("{error:#}"));
                 self.report(
                     "settings",

@@ -1,7 +1,7 @@
 //! The kinds of failure that callers tell apart, by exit code.
 
 /// Put one of these at the root of an error to choose its exit code. Any other error exits 1.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
     #[error("{0}")]
     Usage(String),

@@ -1,7 +1,6 @@
 //! The metadata server's recursive document. Keys come and go, so most are optional.
 
-use std::net::Ipv4Addr;
-
+use ipnet::Ipv4Net;
 use mill_core::cluster::vm::{Attributes, Vm};
 use mill_core::text::{is_name, one_line};
 use serde::Deserialize;
@@ -47,10 +46,9 @@ struct Interface {
 }
 
 impl Interface {
-    fn subnet(&self) -> Option<(Ipv4Addr, u32)> {
-        let (ip, mask): (Ipv4Addr, Ipv4Addr) =
-            (self.ip.parse().ok()?, self.subnetmask.parse().ok()?);
-        Some((ip & mask, mask.to_bits().leading_ones()))
+    fn subnet(&self) -> Option<Ipv4Net> {
+        let subnet = Ipv4Net::with_netmask(self.ip.parse().ok()?, self.subnetmask.parse().ok()?);
+        subnet.ok().map(|subnet| subnet.trunc())
     }
 }
 

@@ -1,5 +1,5 @@
 use mill_core::cluster::settings::elastic::{NodeDefaults, NodePlace};
-use mill_core::cluster::settings::{RawSettings, Settings};
+use mill_core::cluster::settings::{RawSettings, Settings, keys};
 use mill_core::cluster::vm::{Attributes, Vm};
 use mill_core::text::environment;
 
@@ -17,12 +17,16 @@ pub fn settings(input: &[u8]) {
         instance_attributes: attributes.chain([("cluster".into(), "c".into())]).collect(),
         ..Vm::default()
     };
-    let (raw, _) = RawSettings::gather(&vm, "c", &Attributes::new());
+    let raw = RawSettings::gather(&vm, &Attributes::new());
 
     match Settings::check(&raw, &vm) {
         Ok(Settings { mounts, munge_secret, ssh_host_key_secret, export_to, .. }) => {
             let mounts = mounts.into_iter().flat_map(|m| [m.source, m.mountpoint, m.options]);
-            let paths = raw.runtime_config().unwrap().into_iter().chain(raw.waiter_path());
+            let paths = raw
+                .required(&keys::RUNTIME_CONFIG)
+                .unwrap()
+                .into_iter()
+                .chain(raw.required(&keys::WAITER_PATH));
             let all = mounts.chain(paths).chain(munge_secret).chain(ssh_host_key_secret);
             all.chain(export_to.unwrap_or_default()).for_each(|text| assert_inert(&text));
         }

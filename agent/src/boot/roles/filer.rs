@@ -46,8 +46,8 @@ pub async fn dry_run(boot: &Boot<'_>, filer: Filer) -> Result<()> {
 }
 
 fn clients(boot: &Boot<'_>) -> Result<Vec<String>> {
-    let subnet = boot.vm.subnet.filter(|&(_, prefix)| prefix > 0);
-    let subnet = subnet.map(|(address, prefix)| vec![format!("{address}/{prefix}")]);
+    let subnet = boot.vm.subnet.filter(|subnet| subnet.prefix_len() > 0);
+    let subnet = subnet.map(|subnet| vec![subnet.to_string()]);
     let unknown =
         || Failure::BadConfig("the metadata gives no subnet to export to; set `export-to`".into());
     Ok(boot.settings.export_to.clone().or(subnet).ok_or_else(unknown)?)

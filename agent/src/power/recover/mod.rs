@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
-use mill_core::cluster::settings::parse;
 use mill_gce::Deadline;
 use serde::Serialize;
 
@@ -75,7 +74,7 @@ pub async fn recover(dry_run: bool) -> Result<RecoverReport> {
 
 /// Fails unless everything was read in full.
 async fn gather(cluster: &Cluster, before: Nodes) -> Result<Facts> {
-    let backoff = cluster.settings.required("recover-backoff", parse::duration)?;
+    let backoff = cluster.settings.recover_backoff();
     // Before the VMs, so that a reservation's VM, if it has one, is surely in the list.
     let mut reserved = reservation::reserved_nodes().await?;
     reserved.retain(|name| cluster.class_of(name).is_some());

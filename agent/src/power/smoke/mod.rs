@@ -84,9 +84,7 @@ pub async fn run(only: &[String], limit: Duration) -> Result<Vec<ClassReport>> {
     chosen.retain(|class, _| only.is_empty() || only.iter().any(|own| own == class));
 
     let cluster = Cluster::load(Duration::from_secs(5)).await.ok();
-    let share =
-        cluster.as_ref().and_then(|cluster| cluster.settings.0.get("share")?.value.as_deref());
-    let has_share = !share.is_some_and(|share| share.eq_ignore_ascii_case("off"));
+    let has_share = cluster.as_ref().is_none_or(|cluster| cluster.settings.has_share());
     let interrupted = interruption()?.shared();
     let trials = chosen.into_iter().map(|(class, (name, node))| {
         let (trial, interrupted) = (Trial::new(class, name, cluster.as_ref()), interrupted.clone());

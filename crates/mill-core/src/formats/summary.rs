@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::report::{Phase, Report};
 use crate::cluster::names::guest_attribute;
 use crate::cluster::role::Role;
+use crate::cluster::settings::{Source, keys};
 use crate::diagnostic::Finding;
 use crate::text::one_line;
 
@@ -25,6 +26,8 @@ pub struct Summary {
     pub reason: Option<String>,
     pub revision: Option<String>,
     pub digest: Option<String>,
+    /// The runtime config that this machine has settings from.
+    pub runtime_config: Option<String>,
     /// The gravest few.
     pub findings: Vec<Finding>,
 }
@@ -35,6 +38,8 @@ impl From<&Report> for Summary {
             message: one_line(&finding.message, 400),
             ..finding.clone()
         };
+        let config = report.settings.required(&keys::RUNTIME_CONFIG).ok().flatten();
+        let mut sources = report.settings.0.values().map(|setting| setting.source);
         let waiting = report.waiting.as_ref();
         Self {
             format: FORMAT,
@@ -46,6 +51,8 @@ impl From<&Report> for Summary {
             reason: report.reason.as_deref().map(|reason| one_line(reason, 1000)),
             revision: report.revision.clone(),
             digest: report.digest.clone(),
+            runtime_config: config
+                .filter(|_| sources.any(|source| source == Source::RuntimeConfig)),
             findings: report.findings.iter().take(MAX_FINDINGS).map(shortened).collect(),
         }
     }

@@ -1,12 +1,26 @@
 //! The settings for the VMs that the controller creates.
 
-use super::{RawSettings, parse};
+use super::{RawSettings, Source, keys};
+use crate::cluster::names::attribute;
 use crate::cluster::node_class::instance_options as option;
 use crate::cluster::node_class::instance_options::{Pairs, Provisioning, image_path};
 use crate::cluster::vm::{Vm, value_of};
+use crate::diagnostic::Finding;
 use crate::failure::Failure;
 
-/// Apart from the other settings, so that a mistake in those never keeps a VM from being deleted.
+/// Every mistake in what the `power` commands will read, so that it shows before a job needs a node.
+pub fn findings(raw: &RawSettings, controller: &Vm) -> Vec<Finding> {
+    // A cluster whose name makes a default invalid may have no cloud nodes at all.
+    let written = keys::OF_POWER.iter().filter(|key| raw.source(key) != Source::Default);
+    let mut errors: Vec<_> = written.filter_map(|key| raw.optional(key).err()).collect();
+    let disk_keys = [raw.source(&keys::NODE_SOFTWARE_DISK), raw.source(&keys::NODE_SOFTWARE_IMAGE)];
+    if disk_keys == [Source::Default; 2] {
+        errors.extend(disk_attribute(controller).err());
+    }
+    errors.iter().map(|error| Finding::error("setting-invalid", error.to_string())).collect()
+}
+
+/// Where the nodes' VMs are. It is checked alone, so that no other mistake keeps one from deletion.
 #[derive(Clone, Debug)]
 pub struct NodePlace {
     pub project: String,
@@ -15,12 +29,18 @@ pub struct NodePlace {
 
 impl NodePlace {
     pub fn check(raw: &RawSettings, controller: &Vm) -> Result<Self, Failure> {
-        Ok(Self {
-            project: raw
-                .optional("node-project", option::project)?
-                .unwrap_or(controller.project.clone()),
-            zone: raw.optional("node-zone", option::name)?.unwrap_or(controller.zone.clone()),
-        })
+        raw.optional(&keys::NODE_PROJECT)?;
+        raw.optional(&keys::NODE_ZONE)?;
+        Ok(Self::likely(raw, controller))
+    }
+
+    /// Takes the controller's own project or zone in place of a bad value.
+    pub fn likely(raw: &RawSettings, controller: &Vm) -> Self {
+        let or_own = |key, own: &str| raw.optional(key).ok().flatten().unwrap_or(own.into());
+        Self {
+            project: or_own(&keys::NODE_PROJECT, &controller.project),
+            zone: or_own(&keys::NODE_ZONE, &controller.zone),
+        }
     }
 }
 
@@ -55,66 +75,55 @@ impl NodeDefaults {
     pub fn check(raw: &RawSettings, controller: &Vm, place: &NodePlace) -> Result<Self, Failure> {
         let NodePlace { project, zone } = place;
         let region = zone.rsplit_once('-').map_or(zone.as_str(), |(region, _)| region);
-        let image = raw.optional("node-image", option::reference)?;
-        let subnet = raw.required("node-subnet", option::reference)?;
-        let models = [
-            ("spot", Provisioning::Spot),
-            ("preemptible", Provisioning::Preemptible),
-            ("standard", Provisioning::Standard),
-        ];
-        let tags = |text: &str| text.split(',').map(str::trim).map(option::name).collect();
-        let service_account =
-            raw.required("node-service-account", |text| service_account(text, project))?;
+        let image = raw.optional(&keys::NODE_IMAGE)?;
+        let subnet = raw.required(&keys::NODE_SUBNET)?;
+        let account = raw.required(&keys::NODE_SERVICE_ACCOUNT)?;
         Ok(Self {
             image: image.map_or(controller.image.clone(), |image| image_path(&image, project)),
             subnet: match subnet.contains('/') {
                 true => subnet,
                 false => format!("projects/{project}/regions/{region}/subnetworks/{subnet}"),
             },
-            public_address: raw.required("node-public-address", parse::boolean)?,
-            tags: raw.required("node-tags", parse::unless_off(tags))?.unwrap_or_default(),
-            guest_attributes: raw.required("node-guest-attributes", parse::boolean)?,
+            public_address: raw.required(&keys::NODE_PUBLIC_ADDRESS)?,
+            tags: raw.required(&keys::NODE_TAGS)?.unwrap_or_default(),
+            guest_attributes: raw.required(&keys::NODE_GUEST_ATTRIBUTES)?,
             software: software(raw, controller, project)?,
-            labels: raw
-                .required("node-labels", parse::unless_off(option::labels))?
-                .unwrap_or_default(),
-            metadata: raw.optional("node-metadata", option::metadata)?.unwrap_or_default(),
-            provisioning: raw.required("node-provisioning", parse::one_of(&models))?,
-            service_account,
+            labels: raw.required(&keys::NODE_LABELS)?.unwrap_or_default(),
+            metadata: raw.optional(&keys::NODE_METADATA)?.unwrap_or_default(),
+            provisioning: raw.required(&keys::NODE_PROVISIONING)?,
+            service_account: address(&account, project),
         })
     }
 }
 
 fn software(raw: &RawSettings, controller: &Vm, project: &str) -> Result<Software, Failure> {
-    let attribute = || {
-        let value = value_of(&controller.instance_attributes, "cns_disk");
-        let name = value.map(|value| option::name(value.rsplit('/').next().unwrap_or(value)));
-        name.transpose().map_err(|advice| {
-            Failure::BadConfig(format!("the instance attribute `cns_disk` is not valid: {advice}"))
-        })
-    };
-    if let Some(image) = raw.optional("node-software-image", option::reference)? {
+    if let Some(image) = raw.optional(&keys::NODE_SOFTWARE_IMAGE)? {
         return Ok(Software::Image(image_path(&image, project)));
     }
-    let disk = raw
-        .optional("node-software-disk", parse::unless_off(option::name))?
-        .map_or_else(attribute, Ok)?;
-    Ok(match (disk, raw.required("node-software-copies", parse::boolean)?) {
+    let disk =
+        raw.optional(&keys::NODE_SOFTWARE_DISK)?.map_or_else(|| disk_attribute(controller), Ok)?;
+    Ok(match (disk, raw.required(&keys::NODE_SOFTWARE_COPIES)?) {
         (None, _) => Software::None,
         (Some(disk), false) => Software::Shared(disk),
         (Some(disk), true) => Software::CopyOf(disk),
     })
 }
 
-/// An address, or the name of an account of `project`.
-fn service_account(text: &str, project: &str) -> Result<String, String> {
-    if !crate::text::is_name(text, "@._-", 200) {
-        return Err("use a service account's name or its e-mail address".into());
-    }
-    if text.contains('@') || text == "default" {
-        return Ok(text.into());
+fn disk_attribute(controller: &Vm) -> Result<Option<String>, Failure> {
+    let value = value_of(&controller.instance_attributes, attribute::SOFTWARE_DISK);
+    let name = value.map(|value| option::name(value.rsplit('/').next().unwrap_or(value)));
+    name.transpose().map_err(|advice| {
+        let key = attribute::SOFTWARE_DISK;
+        Failure::BadConfig(format!("the instance attribute `{key}` is not valid: {advice}"))
+    })
+}
+
+/// The address of a service account. A bare name is of an account of `project`.
+fn address(account: &str, project: &str) -> String {
+    if account.contains('@') || account == "default" {
+        return account.into();
     }
     // The project `example.com:lab` has its accounts at `lab.example.com`.
     let domain = project.rsplit(':').collect::<Vec<_>>().join(".");
-    Ok(format!("{text}@{domain}.iam.gserviceaccount.com"))
+    format!("{account}@{domain}.iam.gserviceaccount.com")
 }

@@ -1,7 +1,8 @@
 //! The settings: first as written, then checked.
 
 pub mod elastic;
-mod keys;
+pub mod keys;
+mod misnamed;
 pub mod parse;
 mod raw;
 #[cfg(test)]
@@ -12,7 +13,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 pub use raw::{RawSettings, Source};
 
-use super::mount::{Mount, parse_options, parse_source};
+use super::mount::Mount;
 use super::names;
 use super::role::Role;
 use super::vm::Vm;
@@ -61,13 +62,12 @@ impl Settings {
     pub fn check(raw: &RawSettings, vm: &Vm) -> Result<Self, Failure> {
         let cluster = vm.cluster()?;
         let role = raw.role(vm)?;
-        raw.runtime_config()?;
-        raw.waiter_path()?;
-        let shared_home = raw.required("shared-home", parse::boolean)?;
+        keys::OF_MACHINES.iter().try_for_each(|key| raw.optional(key).map(drop))?;
+        let shared_home = raw.required(&keys::SHARED_HOME)?;
 
         let mut own = Vec::new();
-        let share = raw.required("share", parse::unless_off(parse_source))?;
-        let options = raw.required("share-options", parse_options)?;
+        let share = raw.required(&keys::SHARE)?;
+        let options = raw.required(&keys::SHARE_OPTIONS)?;
         if let Some(source) = share.filter(|_| role != Role::Filer) {
             own.push(Mount {
                 source,
@@ -83,48 +83,23 @@ impl Settings {
                 options: format!("{options},retry=0"),
             });
         }
-        let mounts = raw.optional("mounts", |text| parse::more_mounts(text, own.clone()))?;
+        let mounts = raw.parse(keys::MOUNTS.name, |text| parse::more_mounts(text, own.clone()))?;
 
-        let automounters = [("systemd", Automounter::Systemd), ("autofs", Automounter::Autofs)];
-        let guards = [
-            ("auto", LifetimeGuard::Auto),
-            ("reserve", LifetimeGuard::Reserve),
-            ("drain", LifetimeGuard::Drain),
-            ("off", LifetimeGuard::Off),
-        ];
         Ok(Self {
             cluster: cluster.into(),
             role,
             mounts: mounts.unwrap_or(own),
-            automounter: raw.required("automount", parse::one_of(&automounters))?,
-            join_timeout: raw.optional("join-timeout", parse::duration)?,
-            munge_secret: raw.optional("munge-secret", parse::secret)?,
-            hook_timeout: raw.required("hook-timeout", parse::duration)?,
-            export_to: raw.optional("export-to", parse::networks)?,
+            automounter: raw.required(&keys::AUTOMOUNT)?,
+            join_timeout: raw.optional(&keys::JOIN_TIMEOUT)?,
+            munge_secret: raw.optional(&keys::MUNGE_SECRET)?,
+            hook_timeout: raw.required(&keys::HOOK_TIMEOUT)?,
+            export_to: raw.optional(&keys::EXPORT_TO)?,
             shared_home,
-            ssh_host_key_secret: raw.optional("ssh-host-key-secret", parse::secret)?,
-            deadline: raw.optional("deadline", parse::time)?,
-            lifetime_guard: raw.required("lifetime-guard", parse::one_of(&guards))?,
-            lifetime_margin: raw.required("lifetime-margin", parse::duration)?,
-            follow_config: raw.required("follow-config", parse::boolean)?,
+            ssh_host_key_secret: raw.optional(&keys::SSH_HOST_KEY_SECRET)?,
+            deadline: raw.optional(&keys::DEADLINE)?,
+            lifetime_guard: raw.required(&keys::LIFETIME_GUARD)?,
+            lifetime_margin: raw.required(&keys::LIFETIME_MARGIN)?,
+            follow_config: raw.required(&keys::FOLLOW_CONFIG)?,
         })
-    }
-}
-
-/// These stand alone because a boot needs them to report that other settings are broken.
-impl RawSettings {
-    pub fn role(&self, vm: &Vm) -> Result<Role, Failure> {
-        match self.optional("role", str::parse)? {
-            Some(role) => Ok(role),
-            None => Ok(names::role_of(&vm.name, vm.cluster()?)),
-        }
-    }
-
-    pub fn runtime_config(&self) -> Result<Option<String>, Failure> {
-        self.required("runtime-config", parse::unless_off(parse::config_name))
-    }
-
-    pub fn waiter_path(&self) -> Result<String, Failure> {
-        self.required("waiter-path", parse::variable_path)
     }
 }

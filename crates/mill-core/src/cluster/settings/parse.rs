@@ -3,9 +3,11 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use ipnet::IpNet;
 use jiff::Timestamp;
 
 use crate::cluster::mount::{Mount, parse_mountpoint, parse_options, parse_source};
+use crate::cluster::node_class::instance_options;
 use crate::text::{is_name, one_line};
 
 const MAX_MOUNTS: usize = 100;
@@ -36,9 +38,10 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
 
 /// `off` gives `None`, and anything else goes to `parse`.
 pub fn unless_off<T>(
-    parse: impl FnOnce(&str) -> Result<T, String>,
-) -> impl FnOnce(&str) -> Result<Option<T>, String> {
-    |text| if text.eq_ignore_ascii_case("off") { Ok(None) } else { parse(text).map(Some) }
+    text: &str,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    if text.eq_ignore_ascii_case("off") { Ok(None) } else { parse(text).map(Some) }
 }
 
 pub fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl FnOnce(&str) -> Result<T, String> {
@@ -49,6 +52,22 @@ pub fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl FnOnce(&str) -> Result<T, 
             format!("use one of {}", names.join(", "))
         })
     }
+}
+
+/// Refuses a region, which is the usual slip.
+pub fn zone(text: &str) -> Result<String, String> {
+    let name = instance_options::name(text).ok().filter(|name| name.matches('-').count() >= 2);
+    name.ok_or_else(|| "use a zone, such as us-central1-a".into())
+}
+
+pub fn tags(text: &str) -> Result<Vec<String>, String> {
+    text.split(',').map(str::trim).map(instance_options::name).collect()
+}
+
+pub fn service_account(text: &str) -> Result<String, String> {
+    is_name(text, "@._-", 200)
+        .then(|| text.into())
+        .ok_or_else(|| "use a service account's name or its e-mail address".into())
 }
 
 /// One segment of a Runtime Configurator name.
@@ -112,11 +131,8 @@ fn looks_like_key(text: &str) -> bool {
 /// Addresses or CIDR ranges, with commas or spaces between.
 pub fn networks(text: &str) -> Result<Vec<String>, String> {
     let network = |item: &str| {
-        let (address, prefix) = item.split_once('/').map_or((item, None), |(a, p)| (a, Some(p)));
-        let address: IpAddr = address.parse().ok()?;
-        let bits = if address.is_ipv4() { 32 } else { 128 };
-        let prefix = prefix.map_or(Some(bits), |prefix| prefix.parse::<u8>().ok())?;
-        (prefix <= bits).then(|| format!("{address}/{prefix}"))
+        let network = item.parse().or_else(|_| item.parse::<IpAddr>().map(IpNet::from));
+        network.ok().map(|network| network.to_string())
     };
     let items = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty());
     items
@@ -128,8 +144,9 @@ pub fn networks(text: &str) -> Result<Vec<String>, String> {
 
 /// Appends the mounts in `text`, one `SOURCE MOUNTPOINT [OPTIONS]` a line, to `mounts`.
 pub fn more_mounts(text: &str, mut mounts: Vec<Mount>) -> Result<Vec<Mount>, String> {
-    for (index, line) in text.lines().map(str::trim).enumerate() {
-        if line.is_empty() || line.starts_with('#') {
+    for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
+        let line = without_comment(line);
+        if line.is_empty() {
             continue;
         }
         let mount = mount_line(line, &mounts)
@@ -137,6 +154,12 @@ pub fn more_mounts(text: &str, mut mounts: Vec<Mount>) -> Result<Vec<Mount>, Str
         mounts.push(mount);
     }
     Ok(mounts)
+}
+
+fn without_comment(line: &str) -> &str {
+    let starts_word = |&at: &usize| at == 0 || line[..at].ends_with(char::is_whitespace);
+    let comment = line.match_indices('#').map(|(at, _)| at).find(starts_word);
+    line[..comment.unwrap_or(line.len())].trim()
 }
 
 fn mount_line(line: &str, earlier: &[Mount]) -> Result<Mount, String> {

@@ -5,15 +5,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::keys::DEFAULTS;
-use crate::cluster::vm::{Attributes, Vm, value_of};
+use super::keys::{self, Key};
+use super::misnamed;
+use crate::cluster::names::{self, attribute};
+use crate::cluster::role::Role;
+use crate::cluster::vm::{Attributes, Vm, odd_character, value_of, wrong_encoding};
 use crate::diagnostic::Finding;
 use crate::failure::Failure;
 use crate::text::one_line;
-use crate::text::spelling::nearest;
-
-/// It goes into new VMs' metadata, and may hold anything.
-const FREE_TEXT: &str = "node-metadata";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -22,6 +21,21 @@ pub enum Source {
     RuntimeConfig,
     Project,
     Default,
+}
+
+impl Source {
+    /// What stands before a setting's key in this place.
+    pub(super) fn prefix(self, cluster: &str) -> String {
+        match self {
+            Self::Instance => attribute::instance_setting(""),
+            Self::Project => attribute::project_setting(cluster, ""),
+            Self::RuntimeConfig | Self::Default => String::new(),
+        }
+    }
+
+    pub(super) fn may_set(self, key: &str) -> bool {
+        self != Self::RuntimeConfig || key != keys::RUNTIME_CONFIG.name
+    }
 }
 
 impl fmt::Display for Source {
@@ -45,57 +59,59 @@ pub struct RawSetting {
 pub struct RawSettings(pub BTreeMap<String, RawSetting>);
 
 impl RawSettings {
-    /// Picks each setting's value, and warns of keys that mean nothing. `variables` are the
-    /// runtime config's, named without their `settings/`.
-    pub fn gather(vm: &Vm, cluster: &str, variables: &Attributes) -> (Self, Vec<Finding>) {
-        let project_prefix = format!("{cluster}_mill-");
+    /// Picks each setting's value. `variables` are the runtime config's, named without their
+    /// `settings/`.
+    pub fn gather(vm: &Vm, variables: &Attributes) -> Self {
+        let cluster = vm.cluster().unwrap_or_default();
         let places = [
-            (Source::Instance, &vm.instance_attributes, "mill-"),
-            (Source::RuntimeConfig, variables, ""),
-            (Source::Project, &vm.project_attributes, project_prefix.as_str()),
+            (Source::Instance, &vm.instance_attributes),
+            (Source::RuntimeConfig, variables),
+            (Source::Project, &vm.project_attributes),
         ];
-        let may_set =
-            |source, key: &str| source != Source::RuntimeConfig || key != "runtime-config";
-
-        let mut settings = BTreeMap::new();
-        for &(key, default) in DEFAULTS {
-            let written = places.iter().filter(|place| may_set(place.0, key)).find_map(
-                |&(source, attributes, prefix)| {
-                    let value = value_of(attributes, &format!("{prefix}{key}"))?;
-                    Some(RawSetting { value: Some(value.into()), source })
-                },
-            );
-            let setting = written.unwrap_or_else(|| RawSetting {
-                value: (!default.is_empty()).then(|| default.replace("{cluster}", cluster)),
-                source: Source::Default,
+        let setting = |key: &Key<()>| {
+            let mut allowed = places.iter().filter(|(source, _)| source.may_set(key.name));
+            let written = allowed.find_map(|&(source, entries)| {
+                let value = value_of(entries, &(source.prefix(cluster) + key.name))?;
+                Some(RawSetting { value: Some(value.into()), source })
             });
-            settings.insert(key.to_owned(), setting);
-        }
-
-        let mut findings = Vec::new();
-        for (source, attributes, prefix) in places {
-            for key in attributes.keys().filter_map(|name| name.strip_prefix(prefix)) {
-                let advice = if !settings.contains_key(key) {
-                    let known = nearest(key, DEFAULTS.iter().map(|&(key, _)| key));
-                    format!("is unknown; did you mean `{}`?", known.unwrap_or_default())
-                } else if !may_set(source, key) {
-                    "is ignored; only an attribute can set it".into()
-                } else {
-                    continue;
-                };
-                let message = format!("the setting `{}` ({source}) {advice}", one_line(key, 128));
-                findings.push(Finding::warning("setting-unknown", message));
-            }
-        }
-        (Self(settings), findings)
+            written.unwrap_or_else(|| RawSetting {
+                value: (!key.default.is_empty()).then(|| key.default.replace("{cluster}", cluster)),
+                source: Source::Default,
+            })
+        };
+        Self(keys::all().map(|key| (key.name.into(), setting(key))).collect())
     }
 
-    pub fn is_default(&self, key: &str) -> bool {
-        self.0.get(key).is_none_or(|setting| setting.source == Source::Default)
+    /// Warns of each name that looks like a setting's, but that [`Self::gather`] passes over.
+    pub fn misnamed(vm: &Vm, variables: &Attributes) -> Vec<Finding> {
+        let find = |cluster| misnamed::find(vm, cluster, variables);
+        vm.cluster().map(find).unwrap_or_default()
     }
 
-    /// The checked value of a setting that may be unset. `parse` says what would be right.
-    pub fn optional<T>(
+    pub fn source<T>(&self, key: &Key<T>) -> Source {
+        self.0.get(key.name).map_or(Source::Default, |setting| setting.source)
+    }
+
+    /// The checked value of a setting that may be unset.
+    pub fn optional<T>(&self, key: &Key<T>) -> Result<Option<T>, Failure> {
+        self.parse(key.name, key.parse)
+    }
+
+    /// The checked value of a setting that has a default.
+    pub fn required<T>(&self, key: &Key<T>) -> Result<T, Failure> {
+        self.optional(key)?
+            .ok_or_else(|| Failure::BadConfig(format!("the setting `{}` is not set", key.name)))
+    }
+
+    /// The setting `role`, else what the VM's name says.
+    pub fn role(&self, vm: &Vm) -> Result<Role, Failure> {
+        match self.optional(&keys::ROLE)? {
+            Some(role) => Ok(role),
+            None => Ok(names::role_of(&vm.name, vm.cluster()?)),
+        }
+    }
+
+    pub(super) fn parse<T>(
         &self,
         key: &str,
         parse: impl FnOnce(&str) -> Result<T, String>,
@@ -103,37 +119,34 @@ impl RawSettings {
         let Some(RawSetting { value: Some(value), source }) = self.0.get(key) else {
             return Ok(None);
         };
+        let refuse = |why| Failure::BadConfig(format!("the setting `{key}` ({source}) {why}"));
+        if let Some(why) = wrong_encoding(value) {
+            return Err(refuse(why.into()));
+        }
         parse(value).map(Some).map_err(|advice| {
-            // Someone may have pasted the secret itself in place of its name.
-            let shown = if key.ends_with("-secret") || key == FREE_TEXT {
-                "not valid".into()
-            } else {
-                format!("`{}`", one_line(value, 120))
-            };
-            Failure::BadConfig(format!("the setting `{key}` ({source}) is {shown}: {advice}"))
+            refuse(match (key == keys::NODE_METADATA.name, is_secret(key)) {
+                (true, _) => format!("is not valid: {advice}"),
+                (_, true) => format!("is not valid{}: {advice}", odd_character(value)),
+                _ => format!("is `{}`{}: {advice}", one_line(value, 120), odd_character(value)),
+            })
         })
-    }
-
-    /// The checked value of a setting that has a default.
-    pub fn required<T>(
-        &self,
-        key: &str,
-        parse: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Result<T, Failure> {
-        self.optional(key, parse)?
-            .ok_or_else(|| Failure::BadConfig(format!("the setting `{key}` is not set")))
     }
 
     /// A copy for the report, without what may be a secret.
     pub fn for_display(&self) -> Self {
         let mut shown = self.clone();
-        for (key, setting) in shown.0.iter_mut().filter(|(_, setting)| setting.value.is_some()) {
-            let is_pasted =
-                key.ends_with("-secret") && self.optional(key, super::parse::secret).is_err();
-            if is_pasted || key == FREE_TEXT {
-                setting.value = Some("(not shown)".into());
+        let is_pasted = |key: &Key<()>| is_secret(key.name) && self.optional(key).is_err();
+        for key in keys::all().filter(|key| is_pasted(key) || key.name == keys::NODE_METADATA.name)
+        {
+            if let Some(RawSetting { value: Some(value), .. }) = shown.0.get_mut(key.name) {
+                *value = "(not shown)".into();
             }
         }
         shown
     }
+}
+
+/// Whether the setting names a secret. Someone may paste the secret itself there.
+fn is_secret(key: &str) -> bool {
+    [keys::MUNGE_SECRET.name, keys::SSH_HOST_KEY_SECRET.name].contains(&key)
 }
