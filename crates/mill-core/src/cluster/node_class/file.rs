@@ -81,24 +81,23 @@ impl ClassFile {
 
     fn apply(&mut self, flag: &Flag) {
         let about = |advice: &str| format!("--{}: {advice}", one_line(&flag.name, 60));
-        let finding = match FLAGS.iter().find(|(name, _)| *name == flag.name) {
-            None => {
-                Finding::error("class-flag-unknown", about(&flags::advice_for_unknown(&flag.name)))
+        let Some((name, read)) = FLAGS.iter().find(|(name, _)| *name == flag.name) else {
+            let message = about(&flags::advice_for_unknown(&flag.name));
+            return self
+                .findings
+                .push(Finding::error("class-flag-unknown", message).at(&self.file, flag.line));
+        };
+        let earlier = self.lines.insert(name, flag.line).filter(|_| !flags::adds_up(name));
+        let repetition =
+            earlier.map(|line| format!("this replaces the value on line {line}")).or_else(|| {
+                Some(format!("only the last `{}` counts", one_line(flag.value.repeated_key()?, 60)))
+            });
+        let finding = match (read(&mut self.class, &flag.value), repetition) {
+            (Err(advice), _) => Finding::error("class-value", about(&advice)),
+            (_, Some(advice)) if self.findings.len() < MAX_FINDINGS => {
+                Finding::warning("repeated-key", about(&advice))
             }
-            Some((name, read)) => {
-                match (read(&mut self.class, &flag.value), self.lines.insert(name, flag.line)) {
-                    (Err(advice), _) => Finding::error("class-value", about(&advice)),
-                    (Ok(()), Some(earlier))
-                        if !flags::adds_up(name) && self.findings.len() < MAX_FINDINGS =>
-                    {
-                        Finding::warning(
-                            "repeated-key",
-                            about(&format!("this replaces the value on line {earlier}")),
-                        )
-                    }
-                    (Ok(()), _) => return,
-                }
-            }
+            _ => return,
         };
         self.findings.push(finding.at(&self.file, flag.line));
     }
@@ -185,6 +184,13 @@ mod tests {
         assert_eq!(file.findings.iter().map(|finding| finding.line).collect::<Vec<_>>(), [Some(4)]);
         let class = file.into_class().unwrap();
         assert_eq!((class.labels.len(), class.machine_type.as_deref()), (2, Some("y")));
+    }
+
+    #[test]
+    fn a_repeated_key_is_warned_of() {
+        let file = read("--metadata:\n  a: 1\n  b: 2\n  a: 3\n");
+        assert_eq!(file.findings[0].message, "--metadata: only the last `a` counts");
+        assert!(file.is_sound() && file.class.metadata["a"] == "3");
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! are refused by name. A few slips that can mean only one thing are let through, such as a tab
 //! for an indent, or no space after the colon.
 
+use std::collections::BTreeSet;
 use std::iter::{Peekable, Zip};
 use std::ops::RangeFrom;
 use std::str::Lines;
@@ -28,6 +29,13 @@ pub enum Value {
     Map(Vec<(String, String)>),
 }
 
+impl Value {
+    pub fn repeated_key(&self) -> Option<&str> {
+        let (Self::Map(pairs), mut seen) = (self, BTreeSet::new()) else { return None };
+        pairs.iter().map(|(key, _)| key.as_str()).find(|key| !seen.insert(*key))
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct SyntaxError {
     pub line: usize,
@@ -39,11 +47,16 @@ pub fn flags(text: &str) -> impl Iterator<Item = Result<Flag, SyntaxError>> {
     let mut reader =
         Reader { lines: text.lines().zip(1..).peekable(), ends_in_newline: text.ends_with('\n') };
     std::iter::from_fn(move || {
-        let line = reader.peek()?;
-        reader.lines.next();
-        let flag = reader.flag(line);
-        while flag.is_err() && reader.next_below(line).is_some() {}
-        Some(flag)
+        loop {
+            let line = reader.peek()?;
+            reader.lines.next();
+            if matches!(without_comment(line.code), "---" | "...") {
+                continue;
+            }
+            let flag = reader.flag(line);
+            while flag.is_err() && reader.next_below(line).is_some() {}
+            return Some(flag);
+        }
     })
 }
 
@@ -72,7 +85,7 @@ impl<'a> Reader<'a> {
         loop {
             let &(text, number) = self.lines.peek()?;
             let code = text.trim_start();
-            if !matches!(without_comment(code), "" | "---" | "...") {
+            if !without_comment(code).is_empty() {
                 // gcloud also takes a list of flags, so that one can be repeated.
                 let item = code
                     .strip_prefix("- ")
@@ -378,6 +391,7 @@ mod tests {
             ("--a:\n  b=c", 2, "the flag's line"),
             ("--a: b=c,\n  d=e", 2, "one line"),
             ("--a: b\n  --c", 2, "one line"),
+            ("--a: b\n  ---", 2, "one line"),
             ("--a:\n  b:\n    c: d", 3, "indented under"),
             ("--a: 'b\n  c'", 1, "not closed"),
             ("--a: \"b\",c", 1, "follows the closing quote"),
