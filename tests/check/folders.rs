@@ -118,6 +118,9 @@ fn a_hook_that_would_not_run_is_a_warning() {
 fn hooks_may_share_files_and_have_helpers() {
     let cluster = working()
         .with("hooks/README.md", "Ours.")
+        .with("hooks/files/motd", "Welcome.")
+        .with_program("hooks/filer/10-a", SCRIPT)
+        .with_link("hooks/filer.d", "filer")
         .with("hooks/login.d/.gitkeep", "")
         .with_program("hooks/common/mount", SCRIPT)
         .with_program("hooks/lib/log.sh", SCRIPT)

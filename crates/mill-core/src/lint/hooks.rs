@@ -16,28 +16,38 @@ pub fn check(tree: &Tree) -> Vec<Finding> {
     let in_place: Vec<_> = folders.iter().flat_map(|folder| paths_in(tree, folder)).collect();
     let mut findings: Vec<_> = in_place.iter().filter_map(|path| about_hook(tree, path)).collect();
 
+    let live: Vec<_> = folders
+        .iter()
+        .filter(|folder| is_folder(tree, folder))
+        .filter_map(|folder| tree.resolve(Path::new(folder)))
+        .collect();
+    let is_live =
+        |path: &str| tree.resolve(Path::new(path)).is_some_and(|path| live.contains(&path));
     // Whatever a hook names, or is a link to, is a helper.
     let used: String = in_place.iter().filter_map(|path| uses(tree, path)).collect();
     let subfolders = in_place.iter().filter(|path| is_folder(tree, path)).cloned();
-    let beside =
-        paths_in(tree, FOLDER).filter(|path| !(folders.contains(path) && is_folder(tree, path)));
-    for path in beside.chain(subfolders).chain(lookalikes(tree)) {
+    for path in paths_in(tree, FOLDER)
+        .chain(subfolders)
+        .chain(lookalikes(tree))
+        .filter(|path| !is_live(path))
+    {
         let name = path.rsplit('/').next().unwrap_or_default();
-        let role = role_meant(name);
-        if role.is_some() || (has_program(tree, &path) && !used.contains(name)) {
-            let place = role.map_or_else(|| format!("{FOLDER}/ROLE.d"), hooks::folder_of);
-            let roles = if role.is_none() {
-                ", where ROLE is compute, control, filer or login"
-            } else {
-                ""
-            };
-            let message = format!(
-                "the boot never runs {path}; hooks are the files right in the folder {place}/{roles}"
-            );
-            findings.push(Finding::warning("hook-misplaced", message).in_file(Path::new(&path)));
+        let is_a_roles = name.trim_end_matches(".d").parse::<Role>().is_ok();
+        if is_a_roles || (has_program(tree, &path) && !used.contains(&format!("/{name}"))) {
+            findings.push(misplaced(&path, role_meant(name)));
         }
     }
     findings
+}
+
+fn misplaced(path: &str, role: Option<Role>) -> Finding {
+    let place = role.map_or_else(
+        || format!("{FOLDER}/ROLE.d, where ROLE is compute, control, filer or login"),
+        hooks::folder_of,
+    );
+    let message =
+        format!("the boot never runs {path}; hooks are the files right in the folder {place}");
+    Finding::warning("hook-misplaced", message).in_file(Path::new(path))
 }
 
 fn about_hook(tree: &Tree, path: &str) -> Option<Finding> {
@@ -60,7 +70,7 @@ fn uses(tree: &Tree, path: &str) -> Option<String> {
         .get(&tree.resolve(Path::new(path).parent()?)?.join(Path::new(path).file_name()?))?
     {
         Entry::File { contents, .. } => Some(decode(contents).into_owned()),
-        Entry::Link(target) => Some(target.to_string_lossy().into_owned()),
+        Entry::Link(target) => Some(format!("/{}", target.display())),
         Entry::Folder => None,
     }
 }
