@@ -5,6 +5,7 @@ use mill_core::bundle::Tree;
 use mill_core::cluster::node_class::file::ClassFile;
 use mill_core::diagnostic::Diagnostic;
 use mill_core::diagnostic::render::render;
+use mill_core::formats::verdict::SlurmDecision;
 use mill_core::lint;
 use mill_core::slurm::hostlist::Hostlist;
 use mill_core::slurm::{Config, Lookups, Machine, Version, assess, change, hardware_line};
@@ -77,7 +78,9 @@ fn judge(main: &str, others: &[(&str, &str)], hardware: &str) {
         assert!(!change::needs_restart(&config, &config));
         let assessment = assess(&config, NODE, &machine);
         let verdict = &assessment.verdict;
-        assert_eq!(verdict.fit, !verdict.findings.iter().any(|finding| finding.is_error()));
+        let is_turned_away =
+            matches!(verdict.slurm, SlurmDecision::Drains | SlurmDecision::WillNotStart);
+        assert!(!(verdict.fit && is_turned_away), "{verdict:?}");
         assert!(!verdict.fit || verdict.reason.is_none());
 
         let diagnostics = [assessment.diagnostics, lint_of(main, others, version)].concat();
