@@ -32,7 +32,9 @@ impl Superblock {
         }
         let high = if number(0x60, 4) & FEATURE_64BIT == 0 { 0 } else { number(0x150, 4) };
         Ok(Some(Self {
-            label: String::from_utf8_lossy(&raw[0x78..0x88]).trim_end_matches('\0').into(),
+            label: mill_core::text::decode_keeping_bom(&raw[0x78..0x88])
+                .trim_end_matches('\0')
+                .into(),
             uuid: raw[0x68..0x78].iter().fold(0, |uuid, &byte| uuid << 8 | u128::from(byte)),
             size_bytes: (high << 32 | number(0x04, 4)).saturating_mul(1024 << log_block_kib),
             has_errors: number(0x3a, 2) & STATE_HAS_ERRORS != 0,

@@ -51,7 +51,7 @@ fn add(
 ) -> Result<(), String> {
     let unreadable = |error| named(path, &damaged(error));
     let target = PathBuf::from(OsStr::from_bytes(&entry.link_name_bytes().unwrap_or_default()));
-    let node = match entry.header().entry_type() {
+    let parsed = match entry.header().entry_type() {
         // `git archive` starts with one.
         EntryType::XGlobalHeader => {
             return io::copy(entry, &mut io::sink()).map(drop).map_err(damaged);
@@ -76,7 +76,7 @@ fn add(
         EntryType::Char | EntryType::Block => return Err(named(path, "it is a device")),
         _ => return Err(named(path, "it is a FIFO or other special file")),
     };
-    builder.add(path, node)
+    builder.add(path, parsed)
 }
 
 fn is_pax_sparse(entry: &mut tar::Entry<'_, impl Read>) -> io::Result<bool> {

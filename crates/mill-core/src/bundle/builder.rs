@@ -23,8 +23,9 @@ pub fn too_large() -> String {
 
 #[derive(Default)]
 pub struct Builder {
-    nodes: BTreeMap<PathBuf, Entry>,
-    entries: usize,
+    entries: BTreeMap<PathBuf, Entry>,
+    /// The entries reserved, of which some may replace others.
+    count: usize,
     bytes: u64,
 }
 
@@ -32,8 +33,8 @@ impl Builder {
     /// Counts an entry against the limits, before its contents are read.
     pub fn reserve(&mut self, path: &Path, size: u64) -> Result<(), String> {
         // An archive's first entry doesn't count if it is `./`, the folder itself.
-        self.entries += usize::from(self.entries > 0 || !self.nodes.is_empty() || path != ".");
-        self.nodes.entry(PathBuf::new()).or_insert(Entry::Folder);
+        self.count += usize::from(self.count > 0 || !self.entries.is_empty() || path != ".");
+        self.entries.entry(PathBuf::new()).or_insert(Entry::Folder);
         self.count_bytes(path, size)
     }
 
@@ -45,7 +46,7 @@ impl Builder {
     fn check_limits(&self, path: &Path) -> Result<(), String> {
         if self.bytes > MAX_BYTES {
             Err(named(path, &too_large()))
-        } else if self.entries > MAX_ENTRIES || self.nodes.len() > MAX_ENTRIES + 1 {
+        } else if self.count > MAX_ENTRIES || self.entries.len() > MAX_ENTRIES + 1 {
             Err(named(path, "it takes the bundle past the limit of 10,000 entries"))
         } else {
             Ok(())
@@ -53,19 +54,19 @@ impl Builder {
     }
 
     /// As in tar, a later file replaces an earlier one of the same name.
-    pub fn add(&mut self, written: &Path, node: Entry) -> Result<(), String> {
+    pub fn add(&mut self, written: &Path, entry: Entry) -> Result<(), String> {
         let path = plain(written).map_err(|problem| named(written, problem))?;
         if path.iter().any(is_macos_litter) {
             return Ok(());
         }
         for folder in path.ancestors().skip(1) {
-            if *self.nodes.entry(folder.into()).or_insert(Entry::Folder) != Entry::Folder {
+            if *self.entries.entry(folder.into()).or_insert(Entry::Folder) != Entry::Folder {
                 let problem = format!("it lies below `{}`, a link or file", folder.display());
                 return Err(named(written, &problem));
             }
         }
-        let is_folder = node == Entry::Folder;
-        if self.nodes.insert(path, node).is_some_and(|old| (old == Entry::Folder) != is_folder) {
+        let is_folder = entry == Entry::Folder;
+        if self.entries.insert(path, entry).is_some_and(|old| (old == Entry::Folder) != is_folder) {
             return Err(named(written, "it is both a folder and a file or link"));
         }
         self.check_limits(written)
@@ -74,11 +75,11 @@ impl Builder {
     /// A hard link becomes a copy.
     pub fn add_copy(&mut self, written: &Path, target: &Path) -> Result<(), String> {
         let original = plain(target).unwrap_or_default();
-        let Some(Entry::File { contents, .. }) = self.nodes.get(&original) else {
+        let Some(Entry::File { contents, .. }) = self.entries.get(&original) else {
             return Err(named(written, "it is a hard link to something outside the bundle"));
         };
         self.count_bytes(written, contents.len() as u64)?;
-        self.nodes.get(&original).cloned().map_or(Ok(()), |node| self.add(written, node))
+        self.entries.get(&original).cloned().map_or(Ok(()), |entry| self.add(written, entry))
     }
 
     pub fn finish(self) -> Result<Tree, String> {
@@ -91,22 +92,22 @@ impl Builder {
 
     /// The tree, and the links that had to be taken out of it, each with its fault.
     pub(super) fn finish_without_bad_links(mut self) -> (Tree, Vec<(PathBuf, &'static str)>) {
-        self.nodes.remove(Path::new(""));
-        let mut nodes = without_enclosing_folder(self.nodes);
-        nodes.retain(|path, _| !path.starts_with(REVISION_FILE));
-        for (path, node) in &mut nodes {
-            if let Entry::File { mode, .. } = node {
+        self.entries.remove(Path::new(""));
+        let mut entries = without_enclosing_folder(self.entries);
+        entries.retain(|path, _| !path.starts_with(REVISION_FILE));
+        for (path, entry) in &mut entries {
+            if let Entry::File { mode, .. } = entry {
                 *mode = safe_mode(path, *mode);
             }
         }
-        let all_links = nodes.iter().filter(|(_, node)| matches!(node, Entry::Link(_)));
+        let all_links = entries.iter().filter(|(_, entry)| matches!(entry, Entry::Link(_)));
         let bad_links: Vec<_> = all_links
-            .filter_map(|(path, _)| Some((path.clone(), links::resolve(&nodes, path).err()?)))
+            .filter_map(|(path, _)| Some((path.clone(), links::resolve(&entries, path).err()?)))
             .collect();
         for (path, _) in &bad_links {
-            nodes.remove(path);
+            entries.remove(path);
         }
-        (Tree(nodes), bad_links)
+        (Tree(entries), bad_links)
     }
 }
 
@@ -142,16 +143,18 @@ pub fn is_macos_litter(name: &OsStr) -> bool {
     name.as_bytes().starts_with(b"._") || name == ".DS_Store" || name == "__MACOSX"
 }
 
-fn without_enclosing_folder(nodes: BTreeMap<PathBuf, Entry>) -> BTreeMap<PathBuf, Entry> {
-    let top = match nodes.first_key_value() {
-        Some((top, Entry::Folder)) if nodes.keys().all(|path| path.starts_with(top)) => top.clone(),
-        _ => return nodes,
+fn without_enclosing_folder(entries: BTreeMap<PathBuf, Entry>) -> BTreeMap<PathBuf, Entry> {
+    let top = match entries.first_key_value() {
+        Some((top, Entry::Folder)) if entries.keys().all(|path| path.starts_with(top)) => {
+            top.clone()
+        }
+        _ => return entries,
     };
-    let inside = nodes.into_iter().skip(1);
-    inside.filter_map(|(path, node)| Some((path.strip_prefix(&top).ok()?.into(), node))).collect()
+    let inside = entries.into_iter().skip(1);
+    inside.filter_map(|(path, entry)| Some((path.strip_prefix(&top).ok()?.into(), entry))).collect()
 }
 
-/// Root runs these files, so only root may change them. Every Slurm command reads the `.conf`
+/// Root runs a bundle's files, so only root may change them. Every Slurm command reads the `.conf`
 /// files, so those are readable whatever the packer's umask was.
 fn safe_mode(path: &Path, mode: u32) -> u32 {
     let is_shared = path.extension().is_some_and(|end| end == "conf" || end == "gclass");

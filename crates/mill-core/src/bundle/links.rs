@@ -10,7 +10,7 @@ const MAX_HOPS: u32 = 16;
 const LEAVES: &str = "it is a link that leaves the config folder";
 
 /// Where `path` ends up. A link that looks harmless can leave by way of another.
-pub fn resolve(nodes: &BTreeMap<PathBuf, Entry>, path: &Path) -> Result<PathBuf, &'static str> {
+pub fn resolve(entries: &BTreeMap<PathBuf, Entry>, path: &Path) -> Result<PathBuf, &'static str> {
     let mut ahead: Vec<_> = path.components().rev().collect();
     let (mut here, mut hops) = (PathBuf::new(), 0);
     while let Some(part) = ahead.pop() {
@@ -19,7 +19,7 @@ pub fn resolve(nodes: &BTreeMap<PathBuf, Entry>, path: &Path) -> Result<PathBuf,
             Component::ParentDir if here.pop() => {}
             Component::Normal(name) => {
                 here.push(name);
-                let Some(Entry::Link(target)) = nodes.get(&here) else { continue };
+                let Some(Entry::Link(target)) = entries.get(&here) else { continue };
                 let bytes = target.as_os_str().as_bytes();
                 if bytes.is_empty() || bytes.len() > 255 || bytes.contains(&0) {
                     return Err("it is a link whose target is empty, too long or malformed");

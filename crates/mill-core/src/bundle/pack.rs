@@ -41,8 +41,8 @@ pub fn pack(tree: &Tree, revision: Option<&str>) -> Result<Vec<u8>> {
 
 fn archive(tree: &Tree) -> io::Result<Vec<u8>> {
     let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::best()));
-    for (path, node) in &tree.0 {
-        let (kind, mode, contents) = match node {
+    for (path, entry) in &tree.0 {
+        let (kind, mode, contents) = match entry {
             Entry::Folder => (EntryType::Directory, 0o755, &[][..]),
             Entry::Link(_) => (EntryType::Symlink, 0o777, &[][..]),
             Entry::File { mode, contents } => (EntryType::Regular, *mode, contents.as_slice()),
@@ -55,7 +55,7 @@ fn archive(tree: &Tree) -> io::Result<Vec<u8>> {
         header.set_gid(BURRMILL_GROUP);
         // 2020-01-01: GNU tar warns of a time of zero.
         header.set_mtime(1_577_836_800);
-        match node {
+        match entry {
             Entry::Link(target) => tar.append_link(&mut header, path, target)?,
             _ => tar.append_data(&mut header, path, contents)?,
         }

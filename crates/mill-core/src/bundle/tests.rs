@@ -10,11 +10,11 @@ fn file(contents: &[u8]) -> Entry {
     Entry::File { mode: 0o644, contents: contents.into() }
 }
 
-fn tree(nodes: impl IntoIterator<Item = (String, Entry)>) -> Result<Tree, String> {
+fn tree(entries: impl IntoIterator<Item = (String, Entry)>) -> Result<Tree, String> {
     let mut builder = Builder::default();
     builder.add(Path::new("slurm.conf"), file(b"ClusterName=a\n"))?;
-    for (path, node) in nodes {
-        builder.add(Path::new(&path), node)?;
+    for (path, entry) in entries {
+        builder.add(Path::new(&path), entry)?;
     }
     builder.finish()
 }
