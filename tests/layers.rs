@@ -25,8 +25,6 @@ const CORE: &[&[&str]] = &[
     &["text"],
     &["failure"],
 ];
-/// Imports that still point up.
-const UPWARD: [(&str, &str); 1] = [("config", "status")];
 
 fn depth(layers: &[&[&str]], module: &str) -> usize {
     let depth = layers.iter().position(|layer| layer.contains(&module));
@@ -67,7 +65,7 @@ fn assert_imports_point_down(source_folder: &str, layers: &[&[&str]]) {
     for (module, path, text) in files {
         for used in imports(&text).filter(|used| *used != module) {
             let down = depth(layers, used) > depth(layers, &module);
-            assert!(down || UPWARD.contains(&(&module, used)), "{} uses {used}", path.display());
+            assert!(down, "{} uses {used}", path.display());
         }
     }
 }

@@ -5,7 +5,9 @@
 mod archives;
 mod boot;
 mod bundles;
+mod config_guards;
 mod faults;
+mod host_key;
 mod metadata;
 mod mounts;
 mod packing;

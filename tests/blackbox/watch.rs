@@ -154,3 +154,28 @@ fn a_machine_that_is_ahead_of_the_controller_says_so() {
     control.run("slurmconf").succeeds();
     node.wait_until("they agreed", || !has_finding(&node, "config-differs"));
 }
+
+#[test]
+fn a_controller_in_another_zone_is_found_by_its_full_name_or_reported() {
+    let control = Node::named("qw-control");
+    control.gce.set_project_attribute("qw_mill-follow-config", "true");
+    let vm = Vm { zone: "europe-west4-a".into(), ..Vm::new("qw-login") };
+    let login = Node {
+        vm: control.gce.add_vm(vm.attribute("cluster", "qw")),
+        ..control.neighbour("qw-spare")
+    };
+    for machine in [&control, &login] {
+        machine.run("boot").succeeds();
+    }
+    let _watches = [&control, &login].map(|machine| machine.spawn("watch"));
+    let full_name = format!("qw-control(qw-control.{}.c.lab.internal)", Vm::new("any").zone);
+    let conf = slurm_conf("").replace("qw-control", &full_name);
+    control.publish_conf("r2", &conf);
+    login.wait_until("it said so", || has_finding(&login, "controller-unknown"));
+    has(&login.run("status").stdout, "there is no VM qw-control in europe-west4-a");
+
+    login.run("slurmconf").succeeds();
+    control.publish_conf("r3", &conf);
+    login.wait_until("it followed", || revision(&login) == "r3");
+    assert!(!has_finding(&login, "controller-unknown"));
+}

@@ -1,7 +1,6 @@
 //! The key with which Slurm's daemons and commands trust each other.
 
 use anyhow::{Result, bail, ensure};
-use mill_core::bundle::LOCAL_KEYS;
 use mill_core::diagnostic::Finding;
 use mill_core::failure::Failure;
 use mill_core::slurm::Config;
@@ -39,7 +38,7 @@ pub async fn install(boot: &Boot<'_>, config: &Config) -> Result<()> {
 
 fn require_slurm_key(boot: &Boot<'_>) -> Result<()> {
     ensure!(
-        LOCAL_KEYS.iter().any(|key| boot.host.path(SLURM_DIR).join(key).exists()),
+        ["slurm.key", "slurm.jwks"].iter().any(|key| boot.host.path(SLURM_DIR).join(key).exists()),
         Failure::BadConfig(format!(
             "slurm.conf uses auth/slurm, and {SLURM_DIR} has no slurm.key or slurm.jwks"
         ))

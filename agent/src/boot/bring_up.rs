@@ -11,9 +11,11 @@ use tokio::sync::oneshot;
 use super::context::Boot;
 use super::progress::{Done, Progress};
 use super::{Options, host_key, machine, roles, software};
-use crate::config::busy_nodes::busy_nodes;
-use crate::config::install::{self, Installer};
+use crate::config::busy_nodes::Postponed;
+use crate::config::install::{Installer, Policy};
+use crate::host::Change;
 use crate::settings::{self, Waiter};
+use crate::status::{self, watch_state};
 
 /// A boot that knows its VM, and not yet its settings.
 pub struct EarlyBoot<'a> {
@@ -22,8 +24,6 @@ pub struct EarlyBoot<'a> {
     pub progress: &'a Progress,
     pub vm: &'a Vm,
     pub deadline: Deadline,
-    /// The boot has run before since the machine started, so the role's daemon may be up.
-    pub is_rerun: bool,
 }
 
 impl EarlyBoot<'_> {
@@ -31,33 +31,39 @@ impl EarlyBoot<'_> {
         self,
         installer: Result<Installer>,
         waiter_found: oneshot::Sender<Option<Waiter>>,
+        choosing_key: oneshot::Sender<()>,
     ) -> Result<()> {
         let Self { options, cloud, progress, vm, .. } = self;
         let host = &options.host;
         // The runtime config may yet change the role, but it is slow and seldom does.
-        let expects_config = vm.cluster().is_ok() && settings::likely_role(vm) != Role::Filer;
+        let likely_role = settings::likely_role(vm);
+        let expects_config = vm.cluster().is_ok() && likely_role != Role::Filer;
         let (early, late) =
             if expects_config { (Some(installer), None) } else { (None, Some(installer)) };
         let (settings, installed, prepared) = tokio::join!(
             progress.step("settings", self.read_settings(waiter_found)),
-            self.install_config(early),
+            self.install_config(early, likely_role),
             machine::prepare(host, cloud, progress, vm),
         );
         let (settings, ()) = (settings?, prepared?);
         let installed = match settings.role {
-            Role::Filer => Ok(false),
-            _ if late.is_some() => self.install_config(late).await,
+            Role::Filer => Ok(Change::None),
+            role if late.is_some() => self.install_config(late, role).await,
             _ => installed,
         };
 
-        let config_is_new = matches!(installed, Ok(true));
+        let config_is_new = installed.as_ref().is_ok_and(|change| change.happened());
         let boot = Boot { options, host, cloud, progress, vm, settings, config_is_new };
         let role = async {
             progress.step("mounts", machine::set_up_mounts(&boot)).await?;
             software::mount(&boot).await?;
             start_role(&boot, installed.map(drop)).await
         };
-        tokio::join!(Box::pin(role), Box::pin(host_key::install(&boot))).0
+        let key = async {
+            host_key::install(&boot).await;
+            drop(choosing_key);
+        };
+        tokio::join!(Box::pin(role), Box::pin(key)).0
     }
 
     async fn read_settings(
@@ -78,34 +84,49 @@ impl EarlyBoot<'_> {
         Ok(Done { value: loaded.settings?, detail })
     }
 
-    /// Says whether the config changed.
-    async fn install_config(&self, installer: Option<Result<Installer>>) -> Result<bool> {
-        let (Some(installer), host) = (installer, &self.options.host) else { return Ok(false) };
+    async fn install_config(
+        &self,
+        installer: Option<Result<Installer>>,
+        role: Role,
+    ) -> Result<Change> {
+        let Some(installer) = installer else { return Ok(Change::None) };
         let install = async {
-            let may_have_jobs = self.is_rerun && settings::likely_role(self.vm) == Role::Control;
-            // A controller that doesn't answer is running none.
-            let busy =
-                if may_have_jobs { busy_nodes().await.unwrap_or_default() } else { Vec::new() };
-            let installed =
-                installer?.keeping(busy).install(self.cloud, self.vm, host, self.deadline).await?;
+            let policy = Policy { role, expect_version: None };
+            let installed = installer?.install(self.cloud, self.vm, policy, self.deadline).await?;
             Ok(Done { detail: installed.to_string(), value: installed })
         };
         let outcome = self.progress.step("config", install).await;
-        self.progress.update(|report| match &outcome {
+        let version = match &outcome {
+            Ok(installed) => Some(installed.version()),
+            Err(_) => status::installed_version(&self.options.host, None),
+        };
+        if let Some(version) = version {
+            self.progress.update(|report| {
+                (report.revision, report.digest) = (Some(version.revision), version.digest)
+            });
+        }
+        match outcome {
             Ok(installed) => {
-                report.revision = Some(installed.revision.clone());
-                report.digest = Some(installed.digest.clone());
+                let finding =
+                    |refused| watch_state::refused_by_controller(refused, &installed.version());
+                self.progress.add_findings(installed.in_place_of.as_ref().map(finding));
+                Ok(if installed.changed { Change::Replaced } else { Change::None })
             }
-            Err(_) => report.revision = install::installed_revision(host),
-        });
-        outcome.map(|installed| installed.changed)
+            // slurmctld starts on the config that it had, and `watch` finishes the install.
+            Err(error) if error.is::<Postponed>() => {
+                self.progress
+                    .add_findings([Finding::note("config-postponed", format!("{error:#}"))]);
+                Ok(Change::None)
+            }
+            Err(error) => Err(error),
+        }
     }
 }
 
 /// A bad bundle fails the boot, but only after the service has started on the last good one.
 async fn start_role(boot: &Boot<'_>, installed: Result<()>) -> Result<()> {
     let Err(error) = installed else { return roles::bring_up(boot).await };
-    let Some(revision) = install::installed_revision(boot.host) else { return Err(error) };
+    let Some(revision) = boot.progress.report().revision.clone() else { return Err(error) };
     if let Err(later) = roles::bring_up(boot).await {
         boot.progress.add_findings([Finding::error("last-good-config", format!("{later:#}"))]);
     }

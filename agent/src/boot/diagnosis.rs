@@ -3,36 +3,24 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use mill_core::slurm::Config;
+use mill_core::slurm::{Config, Daemon};
 
 use super::context::Boot;
 use crate::host::network;
 
-const DEFAULT_PORT: u16 = 6817;
 /// Well inside munge's five minutes, and far beyond what NTP leaves.
 const SUSPECT_SKEW_SECONDS: i64 = 60;
 
 /// `complaint` is what scontrol said.
 pub async fn cause(boot: &Boot<'_>, config: &Config, complaint: &str) -> String {
-    let (host, port) = controller(config);
-    if let Err(cause) = network::connect(host, port, "the controller, slurmctld,").await {
+    let Daemon { address: host, port, .. } =
+        config.controllers().into_iter().next().unwrap_or_default();
+    if let Err(cause) = network::connect(&host, port, "the controller, slurmctld,").await {
         return cause;
     }
     let clock = async { boot.cloud?.metadata.clock(Duration::from_secs(2)).await };
     let skew = clock.await.map_or(0, |right| Timestamp::now().duration_since(right).as_secs());
-    explain(complaint, host, skew)
-}
-
-fn controller(config: &Config) -> (&str, u16) {
-    let first = config.values("SlurmctldHost").next();
-    let named = first
-        .or(config.value("ControlAddr"))
-        .or(config.value("ControlMachine"))
-        .unwrap_or_default();
-    let host = named.split_once('(').map_or(named, |(_, address)| address.trim_end_matches(')'));
-    let port =
-        config.value("SlurmctldPort").and_then(|ports| ports.split('-').next()?.parse().ok());
-    (host, port.unwrap_or(DEFAULT_PORT))
+    explain(complaint, &host, skew)
 }
 
 /// For a controller that takes connections. `skew` is how many seconds this clock is ahead.

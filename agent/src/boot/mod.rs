@@ -4,6 +4,7 @@ mod announce;
 mod auth_key;
 mod bring_up;
 mod context;
+mod controller_verdict;
 mod diagnosis;
 mod hardware_check;
 mod hooks;
@@ -32,6 +33,9 @@ use crate::settings::{self, cloud};
 use crate::status::report_file;
 use announce::Announcer;
 use progress::{Done, Progress};
+
+/// How long the host key lets readiness go first, since the two share a limit.
+const HOST_KEY_DELAY: Duration = Duration::from_secs(5);
 
 pub struct Options {
     pub host: Host,
@@ -90,7 +94,7 @@ async fn boot(
     let last_try = previous.as_ref().filter(|p| p.phase == Phase::Failed);
     let announcer =
         cloud.map(|cloud| Announcer { cloud, progress, timeout: options.timeout, last_try });
-    let (installer, deadline) = (Installer::take(&options.host), Deadline::after(options.timeout));
+    let (installer, deadline) = (Installer::begin(&options.host), Deadline::after(options.timeout));
 
     let vm = match progress.step("metadata", read_metadata(options, cloud, deadline)).await {
         Ok(vm) => vm,
@@ -110,11 +114,23 @@ async fn boot(
     });
 
     let (waiter_found, waiter) = oneshot::channel();
-    let is_rerun = previous.is_some();
-    let start = bring_up::EarlyBoot { options, cloud, progress, vm: &vm, deadline, is_rerun };
-    let (outcome, signalled) = tokio::join!(
-        async { progress.settle(Box::pin(start.run(installer, waiter_found)).await) },
-        async { Some(Box::pin(announcer?.run(&vm, waiter)).await) },
+    let start = bring_up::EarlyBoot { options, cloud, progress, vm: &vm, deadline };
+    // These two say nothing but when they are dropped, which also covers an early failure.
+    let ((choosing_key, key_chosen), (signalling, signal_sent)) =
+        (oneshot::channel::<()>(), oneshot::channel::<()>());
+    let bring_up = Box::pin(start.run(installer, waiter_found, choosing_key));
+    let (outcome, signalled, ()) = tokio::join!(
+        async { progress.settle(bring_up.await) },
+        async {
+            let _signalling = signalling;
+            Some(Box::pin(announcer?.run(&vm, waiter)).await)
+        },
+        async {
+            let Some(cloud) = cloud else { return };
+            let _ = key_chosen.await;
+            let _ = tokio::time::timeout(HOST_KEY_DELAY, signal_sent).await;
+            Box::pin(host_key::publish(&options.host, cloud, progress, options.timeout)).await;
+        },
     );
     let Some(signalled) = signalled else { return outcome };
     progress.update(|report| report.signals = Some(signalled.signals));

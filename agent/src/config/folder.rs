@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use mill_core::bundle::{Bundle, Entry, LOCAL_KEYS, REVISION_FILE};
+use mill_core::bundle::{Bundle, Entry, REVISION_FILE};
 
 /// Writes the bundle into the empty `folder`, and returns once all of it is on the disk.
 pub fn write_folder(bundle: &Bundle, folder: &Path) -> Result<()> {
@@ -45,11 +45,13 @@ fn revision_file(bundle: &Bundle) -> Entry {
     Entry::File { mode: 0o644, contents: format!("{}\n", bundle.revision).into_bytes() }
 }
 
-/// Whether `folder` holds just what unpacking would put there, local keys aside.
+/// Whether `folder` holds just what unpacking would put there, local secrets aside.
 pub fn is_unpacked_at(bundle: &Bundle, folder: &Path) -> bool {
     let nodes = &bundle.tree.0;
     let belongs = |path: &Path| {
-        nodes.contains_key(path) || path == REVISION_FILE || LOCAL_KEYS.iter().any(|k| path == *k)
+        nodes.contains_key(path)
+            || path == REVISION_FILE
+            || !super::local_secrets::find(folder, path).is_empty()
     };
     let has_no_extras = |below: &Path| {
         fs::read_dir(folder.join(below)).is_ok_and(|mut entries| {

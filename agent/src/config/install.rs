@@ -1,27 +1,32 @@
-//! Fetches the config bundle and installs it.
+//! Installs the published config. Every path to `/etc/slurm` goes through here, and its guards.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use mill_core::bundle::ConfigVersion;
-use mill_core::bundle::{self, Bundle, LOCAL_KEYS, Published, REVISION_FILE};
-use mill_core::cluster::names;
+use mill_core::bundle::{Bundle, ConfigVersion};
+use mill_core::cluster::role::Role;
 use mill_core::cluster::vm::Vm;
-use mill_core::failure::Failure;
-use mill_core::text::one_line;
-use mill_gce::{Cloud, Deadline, storage};
+use mill_gce::{Cloud, Deadline};
 use tokio::task::spawn_blocking;
 
-use super::folder;
-use super::{rollback, slurm_config, vet};
+use super::fetch::fetch;
+use super::{busy_nodes, fallback, folder, local_secrets, refusal, slurm_config, vet};
 use crate::host::paths::{SLURM_BACKUP, SLURM_DIR, SLURM_STAGING};
 use crate::host::swap::{self, Staging};
 use crate::host::{Host, lock};
 
-pub const LOCK_TIMEOUT: Duration = Duration::from_secs(90);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(90);
+
+/// Who installs. The guards follow from it, so a caller can't leave one out.
+pub struct Policy {
+    pub role: Role,
+    /// The config that the controller is known to run. Any other is refused, such as one that has
+    /// been published since.
+    pub expect_version: Option<ConfigVersion>,
+}
 
 #[derive(Debug, serde::Serialize)]
 pub struct Installed {
@@ -29,12 +34,19 @@ pub struct Installed {
     pub digest: String,
     pub changed: bool,
     pub files: usize,
+    /// The published config, if the controller refused it and gave this one in its place.
+    #[serde(skip)]
+    pub in_place_of: Option<ConfigVersion>,
 }
 
 impl Installed {
     pub fn of(bundle: &Bundle, changed: bool) -> Self {
         let (revision, digest) = (bundle.revision.clone(), bundle.digest.clone());
-        Self { revision, digest, changed, files: bundle.tree.file_count() }
+        Self { revision, digest, changed, files: bundle.tree.file_count(), in_place_of: None }
+    }
+
+    pub fn version(&self) -> ConfigVersion {
+        ConfigVersion { revision: self.revision.clone(), digest: Some(self.digest.clone()) }
     }
 }
 
@@ -45,141 +57,121 @@ impl std::fmt::Display for Installed {
     }
 }
 
-/// The right to install what is read from now on. Take it before reading the metadata.
+/// Keeps a slow run from installing an older bundle over a newer one. Create it before reading the
+/// metadata.
 ///
-/// Each install leaves a new mark in the lock file. A run that finds another mark than it saw at
-/// first may hold an older bundle than the installed one, so it reads the metadata again.
+/// Each install writes a new generation into the lock file. A run that finds another than it saw
+/// at first reads the metadata again.
 pub struct Installer {
+    host: Host,
     lock: File,
-    mark: [u8; 8],
-    busy_nodes: Vec<String>,
-    only: Option<ConfigVersion>,
+    generation: [u8; 8],
 }
 
 impl Installer {
-    pub fn take(host: &Host) -> Result<Self> {
-        let lock = lock::open(host, "install")?;
-        Ok(Self { mark: read_mark(&lock), lock, busy_nodes: Vec::new(), only: None })
-    }
-
-    /// Refuses a config that drops one of these, since Slurm would kill its jobs.
-    pub fn keeping(self, busy_nodes: Vec<String>) -> Self {
-        Self { busy_nodes, ..self }
-    }
-
-    /// Refuses any other config, such as one that was published since this one was chosen.
-    pub fn only(self, only: Option<ConfigVersion>) -> Self {
-        Self { only, ..self }
+    pub fn begin(host: &Host) -> Result<Self> {
+        let lock = open_lock(host)?;
+        Ok(Self { host: host.clone(), generation: read_generation(&lock), lock })
     }
 
     pub async fn install(
         self,
         cloud: Option<&Cloud>,
         vm: &Vm,
-        host: &Host,
+        policy: Policy,
         deadline: Deadline,
     ) -> Result<Installed> {
-        let mut bundle = fetch(cloud, vm, deadline).await?;
-        lock::take(&self.lock, "installing the config", LOCK_TIMEOUT).await?;
-        if let Some(cloud) = cloud.filter(|_| read_mark(&self.lock) != self.mark) {
+        let mut published = fetch(cloud, vm, deadline).await?;
+        take_lock(&self.lock).await?;
+        if let Some(cloud) = cloud.filter(|_| read_generation(&self.lock) != self.generation) {
             let deadline = Deadline::after(deadline.remaining().max(Duration::from_secs(5)));
-            bundle = fetch(Some(cloud), &cloud.metadata.vm(deadline).await?, deadline).await?;
+            published = fetch(Some(cloud), &cloud.metadata.vm(deadline).await?, deadline).await?;
         }
-        if self.only.is_some_and(|only| !only.is(&bundle.edition())) {
-            bail!("revision {} has been published since", bundle.revision);
+        let published_version = published.version();
+        let substitute = match &policy.expect_version {
+            Some(expected) if expected.matches(&published_version) => None,
+            Some(_) => bail!("revision {} has been published since", published.revision),
+            None => fallback::in_place_of(&published, vm, &self.host)?,
+        };
+        let in_place_of = substitute.is_some().then_some(published_version);
+        let bundle = Arc::new(substitute.unwrap_or(published));
+        let generation = fastrand::u64(..).to_ne_bytes();
+        self.lock.write_all_at(&generation, 0).context("cannot write to the lock")?;
+
+        let (host, to_stage) = (self.host.clone(), bundle.clone());
+        let staging = spawn_blocking(move || stage(&host, &to_stage)).await??;
+        let installed = Installed { in_place_of, ..Installed::of(&bundle, staging.is_some()) };
+        if let Some(staging) = staging {
+            Box::pin(self.ask_slurm(vm, &policy, &bundle.version(), &staging)).await?;
+            let (target, backup) = (self.host.path(SLURM_DIR), self.host.path(SLURM_BACKUP));
+            spawn_blocking(move || staging.swap_in(&target, &backup)).await??;
         }
-        self.lock
-            .write_all_at(&fastrand::u64(..).to_ne_bytes(), 0)
-            .context("cannot mark the lock")?;
-        let (host, busy_nodes) = (host.clone(), self.busy_nodes);
-        spawn_blocking(move || put_in_place(&bundle, &host, &busy_nodes)).await?
+        Ok(installed)
+    }
+
+    /// The guards that depend on the running cluster.
+    async fn ask_slurm(
+        &self,
+        vm: &Vm,
+        policy: &Policy,
+        version: &ConfigVersion,
+        staging: &Staging,
+    ) -> Result<()> {
+        // A machine with no config has no jobs to lose, and no way to ask.
+        let Some(current) = slurm_config::installed(&self.host) else { return Ok(()) };
+        let is_named = current.controllers().iter().any(|controller| controller.name == vm.name);
+        if policy.role == Role::Control || is_named {
+            busy_nodes::require_kept(&self.host, &current, staging.path(), version).await
+        } else if policy.expect_version.is_none() {
+            refusal::require_none_by_controller(&self.host, &current, version).await
+        } else {
+            Ok(())
+        }
     }
 }
 
-fn read_mark(lock: &File) -> [u8; 8] {
-    let mut mark = [0; 8];
-    // A new lock file is empty.
-    lock.read_exact_at(&mut mark, 0).map_or([0; 8], |()| mark)
-}
-
-pub fn attribute_name(vm: &Vm) -> Result<String> {
-    Ok(names::attribute::bundle(vm.cluster()?))
-}
-
-/// Reads and checks the published bundle.
-pub async fn fetch(cloud: Option<&Cloud>, vm: &Vm, deadline: Deadline) -> Result<Bundle> {
-    let name = attribute_name(vm)?;
-    let Some(value) = vm.attribute(&name) else {
-        bail!(Failure::BadConfig(format!(
-            "no Slurm config is published: the attribute `{name}` is missing or empty. Run \
-             `mill-agent config pack DIR >bundle`, then `gcloud compute project-info add-metadata \
-             --metadata-from-file={name}=bundle`"
-        )));
-    };
-    let packed = match (Published::parse(value)?, cloud) {
-        (Published::Inline(text), _) => text.as_bytes().to_vec(),
-        (Published::Object { bucket, object }, Some(cloud)) => {
-            let limit = bundle::MAX_PACKED_BYTES;
-            Box::pin(storage::download(&cloud.api, bucket, object, limit, deadline)).await?
-        }
-        (Published::Object { bucket, object }, None) => bail!(Failure::BadConfig(format!(
-            "the bundle is at gs://{bucket}/{object}, and --metadata contacts nothing"
-        ))),
-    };
-    spawn_blocking(move || Bundle::open(&packed)).await?
-}
-
-fn put_in_place(bundle: &Bundle, host: &Host, busy_nodes: &[String]) -> Result<Installed> {
+/// Writes the bundle beside the installed config, under the guards that need only files. `None` if
+/// it is installed already.
+fn stage(host: &Host, bundle: &Bundle) -> Result<Option<Staging>> {
     let target = host.path(SLURM_DIR);
-    let changed = !folder::is_unpacked_at(bundle, &target);
-    if changed {
-        rollback::refuse_if_rolled_back(bundle, host)?;
-        let staging = Staging::create(host.path(SLURM_STAGING))?;
-        keep_local_keys(bundle, &target, staging.path())?;
-        folder::write_folder(bundle, staging.path())?;
-        // slurmctld reads these as its own user.
-        for file in bundle.tree.private_files() {
-            if let Some(slurm) = host.owner("slurm")? {
-                slurm.chown(&staging.path().join(file))?;
-            }
+    if folder::is_unpacked_at(bundle, &target) {
+        if let Err(error) = swap::remove(&host.path(SLURM_STAGING)) {
+            tracing::warn!(
+                "cannot remove {SLURM_STAGING}, which an install that died has left: {error}"
+            );
         }
-        vet::reject_if_worse(host, staging.path(), &target)?;
-        require_nodes(staging.path(), busy_nodes)?;
-        staging.swap_in(&target, &host.path(SLURM_BACKUP))?;
-    } else if let Err(error) = swap::remove(&host.path(SLURM_STAGING)) {
-        tracing::warn!(
-            "cannot remove {SLURM_STAGING}, which an install that died has left: {error}"
-        );
+        return Ok(None);
     }
-    Ok(Installed::of(bundle, changed))
-}
-
-fn require_nodes(staged: &Path, nodes: &[String]) -> Result<()> {
-    if nodes.is_empty() {
-        return Ok(());
-    }
-    let config =
-        slurm_config::load(&staged.join("slurm.conf"), slurm_config::target_version(None))?;
-    match nodes.iter().find(|node| config.node_named(node).is_none()) {
-        Some(node) => bail!("it removes {node}, which is running jobs"),
-        None => Ok(()),
-    }
-}
-
-/// A hard link keeps a key's owner and mode.
-pub fn keep_local_keys(bundle: &Bundle, installed: &Path, staged: &Path) -> Result<()> {
-    for key in LOCAL_KEYS {
-        let local = installed.join(key);
-        if local.symlink_metadata().is_ok() && !bundle.tree.private_files().any(|file| file == key)
-        {
-            fs::hard_link(&local, staged.join(key))
-                .with_context(|| format!("cannot keep {}", local.display()))?;
+    refusal::require_none_here(host, &bundle.version())?;
+    let staging = Staging::create(host.path(SLURM_STAGING))?;
+    folder::write_folder(bundle, staging.path())?;
+    // slurmctld reads these as its own user.
+    for file in bundle.tree.private_files() {
+        if let Some(slurm) = host.owner("slurm")? {
+            slurm.chown(&staging.path().join(file))?;
         }
     }
-    Ok(())
+    local_secrets::carry_over(&target, staging.path())?;
+    vet::reject_if_worse(host, staging.path(), &target)?;
+    Ok(Some(staging))
 }
 
-/// The revision of the installed config, if the agent installed one.
-pub fn installed_revision(host: &Host) -> Option<String> {
-    host.read(&format!("{SLURM_DIR}/{REVISION_FILE}")).ok()?.map(|text| one_line(&text, 200))
+/// Shuts installs out until the file is closed.
+pub(super) async fn exclude_installs(host: &Host) -> Result<File> {
+    let file = open_lock(host)?;
+    take_lock(&file).await.map(|()| file)
+}
+
+fn open_lock(host: &Host) -> Result<File> {
+    lock::open(host, "install")
+}
+
+async fn take_lock(file: &File) -> Result<()> {
+    lock::take(file, "installing the config", LOCK_TIMEOUT).await
+}
+
+fn read_generation(lock: &File) -> [u8; 8] {
+    let mut generation = [0; 8];
+    // A new lock file is empty.
+    lock.read_exact_at(&mut generation, 0).map_or([0; 8], |()| generation)
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
+use mill_core::bundle::REVISION_FILE;
 use mill_core::slurm::{Config, FileKind, Folder, Version};
-use mill_core::text::input;
+use mill_core::text::{input, one_line};
 
 use crate::host::Host;
 use crate::host::paths::SLURM_CONF;
@@ -36,6 +37,11 @@ pub fn load(slurm_conf: &Path, version: Version) -> Result<Config> {
 
 pub fn installed(host: &Host) -> Option<Config> {
     load(&host.path(SLURM_CONF), version_on(host)).ok()
+}
+
+/// The revision of the config in `folder`, if the agent put it there.
+pub fn revision_in(host: &Host, folder: &str) -> Option<String> {
+    host.read(&format!("{folder}/{REVISION_FILE}")).ok()?.map(|text| one_line(&text, 200))
 }
 
 pub fn files_in(dir: &Path) -> impl Folder {

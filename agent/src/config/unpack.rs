@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use mill_core::bundle::{self, Bundle, MAX_PACKED_BYTES, REVISION_FILE};
 use mill_core::text::input;
 
-use super::folder;
-use super::install::{Installed, keep_local_keys};
+use super::install::Installed;
+use super::{folder, local_secrets};
 use crate::host::swap::Staging;
 
 /// `file` may be `-`, for standard input. `folder` is new, empty, or an earlier unpack's.
@@ -35,8 +35,8 @@ pub fn unpack(file: &Path, folder: &Path) -> Result<Installed> {
 fn replace(bundle: &Bundle, target: &Path) -> Result<()> {
     let staging =
         Staging::create(target.with_added_extension(format!("new-{}", std::process::id())))?;
-    keep_local_keys(bundle, target, staging.path())?;
     folder::write_folder(bundle, staging.path())?;
+    local_secrets::carry_over(target, staging.path())?;
     let (mut backup, mut number) = (target.with_added_extension("bak"), 1);
     while backup.symlink_metadata().is_ok() {
         number += 1;

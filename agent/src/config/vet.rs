@@ -35,6 +35,16 @@ pub fn reject_if_worse(host: &Host, staged: &Path, installed: &Path) -> Result<(
     Ok(())
 }
 
+/// Fails with [`Failure::BadConfig`] if no Slurm command can read the config in `dir`.
+pub fn require_readable(host: &Host, dir: &Path, config: &Config) -> Result<()> {
+    match parse_error(host, dir, config) {
+        Some((_, cause)) => {
+            Err(Failure::BadConfig(format!("Slurm can't read the config: {cause}")).into())
+        }
+        None => Ok(()),
+    }
+}
+
 #[derive(PartialEq, PartialOrd)]
 enum Breakage {
     WontStart,
@@ -47,20 +57,25 @@ fn first_error(host: &Host, dir: &Path, version: Version) -> Option<(Breakage, S
         Ok(config) => config,
         Err(error) => return Some((Breakage::WontParse, format!("{error:#}"))),
     };
-    let first = |problems: &[Diagnostic], breakage| {
-        let first = problems.iter().find(|problem| problem.is_error())?;
-        let breakage = if first.code == "missing-key" { Breakage::WontStart } else { breakage };
-        Some((breakage, first.to_string().trim_start_matches("error: ").to_owned()))
-    };
-    let by_parser = first(config.parser_problems(), Breakage::WontParse);
-    let by_daemons = first(config.daemon_problems(), Breakage::WontStart);
+    // Slurm's parser doesn't see what only the daemons check, such as gres.conf.
+    parse_error(host, dir, &config).or_else(|| first(config.daemon_problems(), Breakage::WontStart))
+}
+
+fn first(problems: &[Diagnostic], breakage: Breakage) -> Option<(Breakage, String)> {
+    let first = problems.iter().find(|problem| problem.is_error())?;
+    let breakage = if first.code == "missing-key" { Breakage::WontStart } else { breakage };
+    Some((breakage, first.to_string().trim_start_matches("error: ").to_owned()))
+}
+
+/// An installed Slurm decides, and our parser names the line.
+fn parse_error(host: &Host, dir: &Path, config: &Config) -> Option<(Breakage, String)> {
+    let predicted = first(config.parser_problems(), Breakage::WontParse);
     // A loop keeps Slurm's parser busy for many seconds, and then crashes it.
     let loops = config.parser_problems().iter().any(|problem| problem.code == "include-loop");
-    match (!loops).then(|| ask(host, dir, &config)) {
-        // Slurm's parser doesn't see what only the daemons check, such as gres.conf.
-        Some(ParseResult::Parses) => by_daemons,
-        Some(ParseResult::Refuses(words)) => by_parser.or(Some((Breakage::WontParse, words))),
-        Some(ParseResult::None) | None => by_parser.or(by_daemons),
+    match (!loops).then(|| ask(host, dir, config)) {
+        Some(ParseResult::Parses) => None,
+        Some(ParseResult::Refuses(words)) => predicted.or(Some((Breakage::WontParse, words))),
+        Some(ParseResult::None) | None => predicted,
     }
 }
 

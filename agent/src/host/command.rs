@@ -10,6 +10,8 @@ use mill_core::text::{one_line, rounded};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
+use super::accounts::Owner;
+
 /// For when the caller has none, as under Slurm.
 pub const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -60,6 +62,11 @@ impl Command {
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.inner.env(name, value);
+        self
+    }
+
+    pub fn user(mut self, Owner { user, group }: Owner) -> Self {
+        self.inner.uid(user).gid(group);
         self
     }
 

@@ -91,6 +91,11 @@ impl Host {
         command.args(&words[1..]).stdout(limit).await.map(Some)
     }
 
+    /// Whether something listens at `address`. Nothing is tried under `--root`.
+    pub async fn reaches(&self, address: &str, port: u16) -> bool {
+        self.root.is_none() && network::connect(address, port, "it").await.is_ok()
+    }
+
     /// Writes a line to the serial console, if the agent runs as a unit.
     pub fn to_console(&self, text: &str) {
         if self.root.is_none() && sd_notify::is_present() {

@@ -13,10 +13,16 @@ pub const REPORT: &str = "/run/mill-agent/status.json";
 pub const WATCH_STATE: &str = "/run/mill-agent/watch.json";
 /// Exists from before `watch` installs a config until the daemon has it, in case `watch` dies.
 pub const CONFIG_PENDING: &str = "/run/mill-agent/config-pending";
+/// The config that a controller is to take as soon as slurmctld can say which nodes are busy.
+pub const CONFIG_POSTPONED: &str = "/run/mill-agent/config-postponed.json";
+/// The config that is kept out only while the previous one is being put back.
+pub const CONFIG_HELD: &str = "/run/mill-agent/config-held.json";
 /// Exists once the controller has been told that this VM is going.
 pub const HANDED_BACK_MARKER: &str = "/run/mill-agent/handed-back";
 
 pub const REFUSED_CONFIG: &str = "/var/lib/mill-agent/refused-config.json";
+/// What the controller gives new VMs while it refuses the published bundle.
+pub const FALLBACK_CONFIG: &str = "/var/lib/mill-agent/fallback-config.json";
 pub const RUNTIME_CONFIG: &str = "/var/lib/mill-agent/runtime-config.json";
 /// On a controller: the name of the default runtime config, once Google has said that there is none.
 pub const RUNTIME_CONFIG_ABSENT: &str = "/var/lib/mill-agent/runtime-config.absent";

@@ -55,6 +55,10 @@ impl StateFile {
         parse().with_context(|| format!("cannot read {}", host.path(self.path).display()))
     }
 
+    pub fn remove(&self, host: &Host) -> Result<()> {
+        host.remove(self.path).map(drop)
+    }
+
     /// Replaces the file in one step.
     pub fn save<T: Serialize>(&self, host: &Host, value: &T) -> Result<()> {
         let text = serde_json::to_string_pretty(&Stamped { format: self.format, value })? + "\n";

@@ -8,6 +8,9 @@ use mill_core::cluster::node_class::instance_options::{Pairs, Provisioning, imag
 use mill_core::cluster::settings::elastic::NodeDefaults;
 use serde_json::{Value, json};
 
+use crate::config::fallback;
+use crate::host::Host;
+
 /// What all classes of one request have in common.
 pub struct VmTemplate<'a> {
     pub cluster: &'a str,
@@ -86,6 +89,7 @@ impl VmTemplate<'_> {
         let mut metadata =
             Pairs::from([(attribute::ENABLE_GUEST_ATTRIBUTES.into(), enabled.into())]);
         metadata.extend(self.defaults.metadata.clone().into_iter().chain(spec.metadata.clone()));
+        metadata.extend(fallback::attribute(&Host::system(), self.cluster));
         metadata.insert(attribute::CLUSTER.into(), self.cluster.into());
         metadata
     }

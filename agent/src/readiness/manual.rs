@@ -10,10 +10,9 @@ use mill_core::formats::summary::Summary;
 use mill_gce::{Cloud, Deadline};
 
 use super::{GuestChannel, Sent, SignalResult, WaiterChannel, signal_deadline};
-use crate::config::install;
-use crate::host::{Host, kernel};
+use crate::host::Host;
 use crate::settings::{self, RuntimeConfigState};
-use crate::status::report_file;
+use crate::status::{self, report_file};
 
 pub async fn send(
     cloud: &Cloud,
@@ -40,12 +39,8 @@ pub async fn send(
         if let Err(error) = report_file::amend(host, record) {
             tracing::warn!("cannot note the signal in the report: {error:#}");
         }
-        let mut report = saved.unwrap_or_else(|| Report {
-            boot_id: kernel::boot_id(),
-            role: Some(role),
-            revision: install::installed_revision(host),
-            ..Report::default()
-        });
+        let mut report =
+            saved.unwrap_or_else(|| Report { role: Some(role), ..status::without_boot(host) });
         record(&mut report);
         channel.publish_both(service, &Summary::from(&report), signal_deadline(timeout)).await
     };

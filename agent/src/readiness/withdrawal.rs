@@ -9,11 +9,10 @@ use mill_core::formats::report::{Delivery, Phase, Report};
 use mill_core::formats::summary::Summary;
 use mill_gce::{Cloud, Deadline, Explain};
 
-use crate::config::install;
-use crate::host::{Host, kernel};
+use crate::host::Host;
 use crate::readiness::{GuestChannel, Sent, WaiterChannel};
 use crate::settings::{self, RuntimeConfigState, Waiter};
-use crate::status::report_file;
+use crate::status::{self, report_file};
 
 const TIMEOUT: Duration = Duration::from_secs(12);
 
@@ -27,11 +26,7 @@ pub async fn withdraw(cloud: &Cloud, host: &Host, why: &str) {
     let deadline = Deadline::after(TIMEOUT);
     let saved = report_file::amend(host, &mut stop).ok().flatten();
     let mut report = saved.unwrap_or_else(|| {
-        let mut report = Report {
-            boot_id: kernel::boot_id(),
-            revision: install::installed_revision(host),
-            ..Report::default()
-        };
+        let mut report = status::without_boot(host);
         stop(&mut report);
         report
     });

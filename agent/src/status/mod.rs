@@ -7,11 +7,12 @@ pub mod watch_state;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use mill_core::bundle::ConfigVersion;
 use mill_core::failure::Failure;
 use mill_core::formats::report::{Phase, Report};
 use mill_core::text::rounded;
 
-use crate::config::install;
+use crate::config::slurm_config;
 use crate::host::{Host, kernel, paths};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -31,12 +32,34 @@ pub fn current(host: &Host) -> Result<Option<Report>> {
             (report.phase, report.waiting) = (Phase::Failed, None);
         }
     }
-    let installed = install::installed_revision(host);
-    if installed.is_some() && installed != report.revision {
-        (report.revision, report.digest) = (installed, None);
+    if let Some(ConfigVersion { revision, digest }) = installed_version(host, Some(&report)) {
+        (report.revision, report.digest) = (Some(revision), digest);
     }
     watch_file::load(host).add_to(&mut report);
     Ok(Some(report))
+}
+
+/// The config in `/etc/slurm`. Its digest is known only if `report` is of the same revision.
+pub fn installed_version(host: &Host, report: Option<&Report>) -> Option<ConfigVersion> {
+    let revision = slurm_config::revision_in(host, paths::SLURM_DIR)?;
+    let noted = report.and_then(ConfigVersion::of).filter(|noted| noted.revision == revision);
+    Some(noted.unwrap_or(ConfigVersion { revision, digest: None }))
+}
+
+/// Notes in the report that `version` has been installed, outside a boot.
+pub fn note_installed(host: &Host, version: &ConfigVersion) {
+    let amended = report_file::amend(host, |report| {
+        (report.revision, report.digest) = (Some(version.revision.clone()), version.digest.clone());
+    });
+    if let Err(error) = amended {
+        tracing::warn!("cannot note the new revision in the report: {error:#}");
+    }
+}
+
+/// What can be said of a machine whose boot has left no report.
+pub fn without_boot(host: &Host) -> Report {
+    let revision = slurm_config::revision_in(host, paths::SLURM_DIR);
+    Report { boot_id: kernel::boot_id(), revision, ..Report::default() }
 }
 
 pub fn require(host: &Host) -> Result<Report> {

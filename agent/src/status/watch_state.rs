@@ -16,12 +16,25 @@ pub struct WatchState {
     /// This node may have an end-of-life reservation.
     pub is_reserved: bool,
     pub published: Option<ConfigVersion>,
-    pub controllers: Option<ConfigVersion>,
+    #[serde(rename = "controllers")]
+    pub on_controller: Option<ConfigVersion>,
+    /// On the other machines: the config that the controller has refused.
+    pub refused: Option<ConfigVersion>,
     /// On a login node: whether the controller, and each NFS server by name, answered lately.
     pub controller_is_up: Option<bool>,
     pub servers_up: BTreeMap<String, bool>,
     /// By topic, so that each is replaced when its cause changes.
     pub findings: BTreeMap<String, Finding>,
+}
+
+/// For a machine that keeps `own` because the controller refused `published`.
+pub fn refused_by_controller(published: &ConfigVersion, own: &ConfigVersion) -> Finding {
+    let message = format!(
+        "the controller refused revision {} of the config, so this machine has {}",
+        published.name_beside(own),
+        own.revision
+    );
+    Finding::warning("config-refused", message)
 }
 
 impl WatchState {
@@ -30,7 +43,20 @@ impl WatchState {
         report.add_findings(self.findings.values().cloned());
         let Some(own) = ConfigVersion::of(report) else { return };
         let here = &own.revision;
-        if let Some(published) = self.published.as_ref().filter(|published| !published.is(&own)) {
+        let is_refused =
+            |version| self.refused.as_ref().is_some_and(|refused| refused.matches(version));
+        if is_refused(&own) {
+            let message = format!(
+                "this machine has revision {here} of the config, which the controller refused; publish another"
+            );
+            report.add_findings([Finding::error("config-refused", message)]);
+        } else if let Some(published) =
+            self.published.as_ref().filter(|version| is_refused(version))
+        {
+            report.add_findings([refused_by_controller(published, &own)]);
+        } else if let Some(published) =
+            self.published.as_ref().filter(|published| !published.matches(&own))
+        {
             let unit = match report.role {
                 Some(Role::Control) => "slurmctld",
                 Some(Role::Compute) => "slurmd",
@@ -43,11 +69,11 @@ impl WatchState {
             );
             report.add_findings([Finding::warning("config-behind", message)]);
         }
-        if let Some(controllers) = self.controllers.as_ref().filter(|theirs| !theirs.is(&own)) {
+        if let Some(theirs) = self.on_controller.as_ref().filter(|theirs| !theirs.matches(&own)) {
             let message = format!(
                 "this machine differs from the controller: it has revision {here} of the config, \
                  and the controller runs {}",
-                controllers.name_beside(&own)
+                theirs.name_beside(&own)
             );
             report.add_findings([Finding::warning("config-differs", message)]);
         }

@@ -11,7 +11,7 @@ use mill_core::formats::report::Phase;
 use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep};
 
-use super::{Views, VmSettings, Watch, jittered, latest, this_node};
+use super::{SettingsFeed, VmSettings, Watch, jittered, latest, this_node};
 use crate::slurmctl::node_reason::{END_OF_LIFE, MAINTENANCE};
 use crate::slurmctl::this_node::ThisNode;
 use crate::status::report_file;
@@ -63,13 +63,13 @@ fn plan(facts: &Facts) -> Plan {
 
 pub async fn run(
     watch: &Watch<'_>,
-    mut views: Views,
+    mut feed: SettingsFeed,
     mut maintenance: Receiver<bool>,
     mut deadline: Receiver<Option<Option<Timestamp>>>,
 ) {
     let (mut applied, mut failures) = (None::<(Plan, Instant)>, 0);
     loop {
-        let view = latest(&mut views).await;
+        let machine = latest(&mut feed).await;
         let (is_due, known) = (*maintenance.borrow_and_update(), *deadline.borrow_and_update());
         let notice = "host maintenance will stop this VM within the hour";
         watch.report("maintenance", is_due.then(|| Finding::warning("maintenance", notice)));
@@ -78,12 +78,12 @@ pub async fn run(
 
         let mut pause = jittered(RECHECK_INTERVAL);
         // With broken settings there is no telling what guard is wanted, so the present one stays.
-        let knows_enough = view.settings.is_some() || end.is_none() || is_due;
-        if view.role == Role::Compute && knows_enough {
-            match node_once_slurm_can_be_asked(watch, &view, is_due || end.is_some()) {
+        let knows_enough = machine.settings.is_some() || end.is_none() || is_due;
+        if machine.role == Role::Compute && knows_enough {
+            match node_once_slurm_can_be_asked(watch, &machine, is_due || end.is_some()) {
                 Err(wait) => pause = wait,
                 Ok(node) => {
-                    let plan = plan(&facts(&view, &node, end, is_due));
+                    let plan = plan(&facts(&machine, &node, end, is_due));
                     let is_current = applied.as_ref().is_some_and(|(old, at)| {
                         *old == plan
                             && (plan == Plan::default() || at.elapsed() < RECHECK_INTERVAL / 2)
@@ -111,7 +111,7 @@ pub async fn run(
             }
         }
         tokio::select! {
-            _ = views.changed() => {}
+            _ = feed.changed() => {}
             _ = maintenance.changed() => {}
             _ = deadline.changed() => {}
             () = sleep(pause.max(BOOT_POLL_INTERVAL)) => {}
@@ -122,7 +122,7 @@ pub async fn run(
 /// The error is how long to wait. Urgent work begins as soon as the boot has started munge.
 fn node_once_slurm_can_be_asked(
     watch: &Watch<'_>,
-    view: &VmSettings,
+    machine: &VmSettings,
     is_urgent: bool,
 ) -> Result<ThisNode, Duration> {
     if let Some(report) = report_file::load(watch.host).ok().flatten() {
@@ -135,16 +135,16 @@ fn node_once_slurm_can_be_asked(
             _ => {}
         }
     }
-    this_node(watch.host, Some(&view.vm.name)).ok_or(BOOT_POLL_INTERVAL * 8)
+    this_node(watch.host, Some(&machine.vm.name)).ok_or(BOOT_POLL_INTERVAL * 8)
 }
 
 fn facts(
-    view: &VmSettings,
+    machine: &VmSettings,
     node: &ThisNode,
     deadline: Option<Timestamp>,
     maintenance: bool,
 ) -> Facts {
-    let settings = view.settings.as_ref();
+    let settings = machine.settings.as_ref();
     Facts {
         now: Timestamp::now(),
         deadline,

@@ -10,14 +10,14 @@ use mill_gce::compute::Compute;
 use tokio::sync::watch::Sender;
 use tokio::time::sleep;
 
-use super::{CLOUD_TIMEOUT, Views, Watch, jittered, latest};
+use super::{CLOUD_TIMEOUT, SettingsFeed, Watch, jittered, latest};
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(60);
 
 /// `deadline` holds `None` until the answer is known, and then the answer.
 pub async fn find_deadline(
     watch: &Watch<'_>,
-    mut views: Views,
+    mut views: SettingsFeed,
     deadline: &Sender<Option<Option<Timestamp>>>,
 ) {
     // It is fixed at each start of the VM, so one answer is enough.

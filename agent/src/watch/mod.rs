@@ -46,11 +46,11 @@ struct VmSettings {
     settings: Option<Settings>,
 }
 
-type Views = Receiver<Option<Rc<VmSettings>>>;
+type SettingsFeed = Receiver<Option<Rc<VmSettings>>>;
 
 pub async fn run(cloud: &Cloud, host: &Host) -> Infallible {
     let watch = Watch { cloud, host, watch_state: watch_file::load(host).into() };
-    let (sender, views) = watch::channel(None);
+    let (sender, feed) = watch::channel(None);
     let (vms, maintenance, deadline) = (Sender::new(None), Sender::new(false), Sender::new(None));
     sd_notify::show_status("watching for preemption, maintenance and new config");
     sd_notify::announce_ready();
@@ -71,21 +71,21 @@ pub async fn run(cloud: &Cloud, host: &Host) -> Infallible {
             maintenance.send_replace(poll.next().await);
         }
     };
-    // All the rest ends at the notice, so that nothing undoes the departure.
+    // All the rest ends at the notice, so that nothing puts the node back in service.
     let routine = async {
         tokio::join!(
             follow_vm,
             follow_maintenance,
             Box::pin(watch.follow_settings(vms.subscribe(), &sender)),
-            Box::pin(lifetime::find_deadline(&watch, views.clone(), &deadline)),
+            Box::pin(lifetime::find_deadline(&watch, feed.clone(), &deadline)),
             Box::pin(guard::run(
                 &watch,
-                views.clone(),
+                feed.clone(),
                 maintenance.subscribe(),
                 deadline.subscribe()
             )),
-            Box::pin(follow::run(&watch, views.clone())),
-            Box::pin(peers::run(&watch, views.clone())),
+            Box::pin(follow::run(&watch, feed.clone())),
+            Box::pin(peers::run(&watch, feed.clone())),
         )
     };
     tokio::select! {
@@ -99,12 +99,12 @@ impl Watch<'_> {
     async fn follow_settings(
         &self,
         mut vms: Receiver<Option<Vm>>,
-        views: &Sender<Option<Rc<VmSettings>>>,
+        feed: &Sender<Option<Rc<VmSettings>>>,
     ) {
         loop {
             let vm = vms.borrow_and_update().clone();
             if let Some(vm) = vm {
-                self.read_settings(vm, views).await;
+                self.read_settings(vm, feed).await;
             }
             tokio::select! {
                 _ = vms.changed() => {}
@@ -113,12 +113,14 @@ impl Watch<'_> {
         }
     }
 
-    async fn read_settings(&self, vm: Vm, views: &Sender<Option<Rc<VmSettings>>>) {
-        let earlier = views.borrow().clone();
+    async fn read_settings(&self, vm: Vm, feed: &Sender<Option<Rc<VmSettings>>>) {
+        let earlier = feed.borrow().clone();
         let (role, settings) = match &earlier {
             // A new bundle or SSH key is no reason to wait for the runtime config.
-            Some(view) if view.vm != vm && own_attributes(&view.vm).eq(own_attributes(&vm)) => {
-                (view.role, view.settings.clone())
+            Some(machine)
+                if machine.vm != vm && own_attributes(&machine.vm).eq(own_attributes(&vm)) =>
+            {
+                (machine.role, machine.settings.clone())
             }
             _ => {
                 let loaded =
@@ -132,7 +134,7 @@ impl Watch<'_> {
                 (loaded.role, loaded.settings.ok().or_else(|| earlier?.settings.clone()))
             }
         };
-        views.send_replace(Some(Rc::new(VmSettings { vm, role, settings })));
+        feed.send_replace(Some(Rc::new(VmSettings { vm, role, settings })));
     }
 
     fn note(&self, change: impl FnOnce(&mut WatchState)) {
@@ -170,14 +172,14 @@ fn own_attributes(vm: &Vm) -> impl Iterator<Item = (&String, &String)> {
     all.filter(|(key, _)| key.contains("mill-") || *key == "cluster")
 }
 
-/// Waits for the first view, and from then on gives the latest.
-async fn latest(views: &mut Views) -> Rc<VmSettings> {
+/// Waits for the first settings, and from then on gives the latest.
+async fn latest(feed: &mut SettingsFeed) -> Rc<VmSettings> {
     loop {
-        if let Some(view) = views.borrow_and_update().clone() {
-            return view;
+        if let Some(machine) = feed.borrow_and_update().clone() {
+            return machine;
         }
         // The sender lives as long as the tasks do.
-        let _ = views.changed().await;
+        let _ = feed.changed().await;
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use mill_core::cluster::role::Role;
 use tokio::time::sleep;
 
-use super::{Views, Watch, latest};
+use super::{SettingsFeed, Watch, latest};
 use crate::host::{network, nfs};
 use crate::slurmctl::scontrol;
 use crate::status::report_file;
@@ -15,11 +15,11 @@ const INTERVAL: Duration = Duration::from_secs(30);
 /// While something is down, its return should show soon.
 const SHORT_INTERVAL: Duration = Duration::from_secs(5);
 
-pub async fn run(watch: &Watch<'_>, mut views: Views) {
+pub async fn run(watch: &Watch<'_>, mut feed: SettingsFeed) {
     loop {
-        let view = latest(&mut views).await;
-        if view.role != Role::Login || !watch.host.is_live() {
-            let _ = views.changed().await;
+        let machine = latest(&mut feed).await;
+        if machine.role != Role::Login || !watch.host.is_live() {
+            let _ = feed.changed().await;
             continue;
         }
         let report = report_file::load(watch.host).ok().flatten();

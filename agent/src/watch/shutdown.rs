@@ -16,8 +16,8 @@ use crate::slurmctl::this_node::ThisNode;
 use crate::status::{report_file, watch_file};
 
 /// Google cuts the power 30 s after the notice.
-const TELLING_TIMEOUT: Duration = Duration::from_secs(22);
-const ASKING_TIMEOUT: Duration = Duration::from_secs(5);
+const HAND_BACK_TIMEOUT: Duration = Duration::from_secs(22);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(5);
 /// A stop this close to the VM's deadline is Google's doing.
 const DEADLINE_SLACK_SECONDS: i64 = 60;
 
@@ -34,7 +34,7 @@ pub async fn preempted(cloud: &Cloud, host: &Host) {
         anyhow::Ok(())
     };
     let withdrawal = async {
-        if let Ok(Err(error)) = timeout(ASKING_TIMEOUT, stop_boot).await {
+        if let Ok(Err(error)) = timeout(QUERY_TIMEOUT, stop_boot).await {
             tracing::info!("{error:#}");
         }
         withdraw(cloud, host, why).await;
@@ -47,7 +47,7 @@ pub async fn preempted(cloud: &Cloud, host: &Host) {
 /// Runs before slurmd, the jobs, munge and the network are stopped.
 pub async fn shut_down(cloud: &Cloud, host: &Host) -> Result<()> {
     let watch_state = watch_file::load(host);
-    let is_preempted = cloud.metadata.is_preempted(Deadline::after(ASKING_TIMEOUT)).await;
+    let is_preempted = cloud.metadata.is_preempted(Deadline::after(QUERY_TIMEOUT)).await;
     let is_due = |end: Timestamp| {
         end.duration_since(Timestamp::now()).as_secs().abs() < DEADLINE_SLACK_SECONDS
     };
@@ -61,7 +61,7 @@ pub async fn shut_down(cloud: &Cloud, host: &Host) -> Result<()> {
             let unreserve = async {
                 let node = watch_state.is_reserved.then(|| this_node(host)).flatten();
                 let Some(node) = node else { return Ok(()) };
-                timeout(TELLING_TIMEOUT / 2, node.reserve(None)).await?
+                timeout(HAND_BACK_TIMEOUT / 2, node.reserve(None)).await?
             };
             return tokio::join!(unreserve, withdraw(cloud, host, "the machine is shutting down"))
                 .0;
@@ -80,7 +80,7 @@ fn this_node(host: &Host) -> Option<ThisNode> {
 /// Tells the controller before anything signals the jobs: one that exits first is not requeued.
 async fn requeue_and_power_down(host: &Host) -> Result<()> {
     let (started, file) = (Instant::now(), lock::open(host, "departure")?);
-    lock::take(&file, "telling the controller", TELLING_TIMEOUT).await?;
+    lock::take(&file, "telling the controller", HAND_BACK_TIMEOUT).await?;
     // Once only: by a later time, the node's name may be another VM's.
     if host.path(HANDED_BACK_MARKER).exists() {
         return Ok(());
@@ -99,7 +99,7 @@ async fn requeue_and_power_down(host: &Host) -> Result<()> {
         };
         match outcome {
             Ok(node) => break node,
-            Err(error) if started.elapsed() > TELLING_TIMEOUT => {
+            Err(error) if started.elapsed() > HAND_BACK_TIMEOUT => {
                 return Err(error.context("cannot tell the controller that this node is going"));
             }
             Err(_) => sleep(Duration::from_millis(250)).await,

@@ -10,6 +10,7 @@ use mill_core::slurm::Config;
 use super::registration::{self, Registration};
 use super::share;
 use crate::boot::context::Boot;
+use crate::boot::controller_verdict::{self, Verdict};
 use crate::boot::hardware_check::{self, HardwareCheck};
 use crate::boot::{hooks, slurm_folders};
 use crate::host::paths::SLURM_DIR;
@@ -43,8 +44,15 @@ impl Compute {
 pub async fn activate(boot: &Boot<'_>, compute: Compute) -> Result<()> {
     let Compute { config, hardware: HardwareCheck { verdict, lacks_gpus }, deadline } = compute;
     let node = Registration::new(boot, &config, &verdict.node).await?;
+    let ask_controller = || or_fence(&node, controller_verdict::ask(boot, &config));
+    let first_answer = ask_controller().await?;
     if verdict.fit {
-        return join(boot, &node, deadline).await;
+        or_fence(&node, make_usable(boot, &node, deadline)).await?;
+        node.register(deadline).await?;
+        if first_answer == Verdict::Unknown {
+            ask_controller().await?;
+        }
+        return Ok(());
     }
 
     // Slurm is the authority, and the controller's config may differ, so it gets to judge. But a
@@ -69,12 +77,13 @@ async fn node_is_accepted(boot: &Boot<'_>, node: &Registration<'_>, deadline: In
     make_usable(boot, node, deadline).await.is_ok() && node.register(deadline).await.is_ok()
 }
 
-async fn join(boot: &Boot<'_>, node: &Registration<'_>, deadline: Instant) -> Result<()> {
-    if let Err(error) = make_usable(boot, node, deadline).await {
+/// Keeps jobs away if `work` fails.
+async fn or_fence<T>(node: &Registration<'_>, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = work.await;
+    if let Err(error) = &outcome {
         node.fence(&format!("{error:#}")).await;
-        return Err(error);
     }
-    node.register(deadline).await
+    outcome
 }
 
 /// Gives jobs what they need, before slurmd can start any.

@@ -8,8 +8,7 @@ use super::data_disk;
 use crate::boot::context::Boot;
 use crate::boot::hooks;
 use crate::boot::progress::{Check, Done, done};
-use crate::config::folder;
-use crate::config::install;
+use crate::config::{fetch, folder};
 use crate::host::nfs::{self, Server, UNIT};
 use crate::host::paths::FILER_HOOKS;
 use crate::host::swap::Staging;
@@ -55,10 +54,10 @@ fn clients(boot: &Boot<'_>) -> Result<Vec<String>> {
 
 /// A filer needs the bundle for its hooks alone, so it serves without one.
 async fn run_hooks(boot: &Boot<'_>) -> Result<()> {
-    if boot.vm.attribute(&install::attribute_name(boot.vm)?).is_none() {
+    if boot.vm.attribute(&fetch::attribute_name(boot.vm)?).is_none() {
         return Ok(());
     }
-    let bundle = match install::fetch(boot.cloud, boot.vm, boot.cloud_deadline()).await {
+    let bundle = match fetch::fetch(boot.cloud, boot.vm, boot.cloud_deadline()).await {
         Ok(bundle) => bundle,
         Err(error) => {
             let message = format!("no hooks were run: {error:#}");

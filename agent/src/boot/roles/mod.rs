@@ -13,8 +13,8 @@ use mill_core::cluster::role::Role;
 use mill_core::slurm::Config;
 
 use super::context::Boot;
-use super::{auth_key, hooks};
-use crate::config::slurm_config;
+use super::{auth_key, controller_verdict, hooks};
+use crate::config::{slurm_config, vet};
 use crate::host::paths::{SLURM_CONF, SLURM_DIR};
 use crate::host::systemd::Job;
 
@@ -25,7 +25,7 @@ enum Prepared {
     Compute(Box<compute::Compute>),
     Control(Box<Config>),
     Filer(filer::Filer),
-    Login,
+    Login(Box<Config>),
 }
 
 pub async fn bring_up(boot: &Boot<'_>) -> Result<()> {
@@ -51,6 +51,10 @@ async fn prepare(boot: &Boot<'_>) -> Result<Prepared> {
         return filer::prepare(boot).map(Prepared::Filer);
     }
     let config = slurm_config::load(&boot.host.path(SLURM_CONF), boot.slurm_version())?;
+    // A compute node's hardware check fails on such a config, and says more.
+    if boot.settings.role != Role::Compute {
+        vet::require_readable(boot.host, &boot.host.path(SLURM_DIR), &config)?;
+    }
     auth_key::install(boot, &config).await?;
     Ok(match boot.settings.role {
         Role::Compute => Prepared::Compute(compute::prepare(boot, config).await?.into()),
@@ -58,7 +62,7 @@ async fn prepare(boot: &Boot<'_>) -> Result<Prepared> {
             control::prepare(boot, &config)?;
             Prepared::Control(config.into())
         }
-        _ => Prepared::Login,
+        _ => Prepared::Login(config.into()),
     })
 }
 
@@ -67,7 +71,10 @@ async fn activate(boot: &Boot<'_>, role: Prepared) -> Result<()> {
         Prepared::Compute(compute) => compute::activate(boot, *compute).await,
         Prepared::Control(config) => control::activate(boot, &config).await,
         Prepared::Filer(filer) => filer::activate(boot, filer).await,
-        Prepared::Login => hooks::run(boot, &boot.host.path(SLURM_DIR)).await,
+        Prepared::Login(config) => {
+            controller_verdict::ask(boot, &config).await?;
+            hooks::run(boot, &boot.host.path(SLURM_DIR)).await
+        }
     }
 }
 
@@ -76,7 +83,7 @@ async fn dry_run(boot: &Boot<'_>, role: Prepared) -> Result<()> {
     match role {
         Prepared::Filer(filer) => return filer::dry_run(boot, filer).await,
         Prepared::Compute(compute) => compute.require_fit()?,
-        Prepared::Control(_) | Prepared::Login => {}
+        Prepared::Control(_) | Prepared::Login(_) => {}
     }
     hooks::run(boot, &boot.host.path(SLURM_DIR)).await
 }

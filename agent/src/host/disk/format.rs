@@ -10,9 +10,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use uuid::Uuid;
 
 use super::ext4::{PRIMARY_OFFSET, Superblock};
-use super::survey::size;
+use super::size;
 use crate::host::command::Command;
 
 const MARKER: &[u8; 32] = b"mill-agent unfinished format v1\n";
@@ -45,12 +46,23 @@ pub async fn format(device: &Path, label: &str) -> Result<()> {
     let disk = File::open(device)?;
     let size = size(&disk)?;
     // A repeat keeps the UUID, or its marker would disown what the first try left.
-    let uuid = read_marker(&disk, size)?.unwrap_or_else(random_uuid);
+    let uuid = read_marker(&disk, size)?.unwrap_or_else(|| Uuid::new_v4().as_u128());
     drop(disk);
     write_marker(device, Some(uuid)).context("cannot mark the disk")?;
     let blocks = size.saturating_sub(RESERVED_BYTES) / 4096;
     Command::new("mkfs.ext4")
-        .args(["-q", "-F", "-b", "4096", "-m", "0", "-L", label, "-U", &hyphenated(uuid)])
+        .args([
+            "-q",
+            "-F",
+            "-b",
+            "4096",
+            "-m",
+            "0",
+            "-L",
+            label,
+            "-U",
+            &Uuid::from_u128(uuid).to_string(),
+        ])
         // A discard would wipe the marker.
         .args(["-E", "nodiscard,lazy_journal_init=1"])
         .args([device])
@@ -73,7 +85,7 @@ pub fn forget_marker(device: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Grows the mounted file system to fill a disk that has grown. Says whether it had to.
+/// Grows the mounted file system to fill a disk that has grown. Gives `false` if it had not.
 pub async fn grow(device: &Path) -> Result<bool> {
     let disk = File::open(device)?;
     let used = Superblock::read(&disk, PRIMARY_OFFSET)?.map_or(u64::MAX, |found| found.size_bytes);
@@ -81,17 +93,4 @@ pub async fn grow(device: &Path) -> Result<bool> {
         return Ok(false);
     }
     Command::new("resize2fs").args([device]).stdout(LIMIT).await.map(|_| true)
-}
-
-fn random_uuid() -> u128 {
-    let text = std::fs::read_to_string("/proc/sys/kernel/random/uuid").unwrap_or_default();
-    u128::from_str_radix(&text.trim().replace('-', ""), 16).unwrap_or_else(|_| fastrand::u128(..))
-}
-
-fn hyphenated(uuid: u128) -> String {
-    let mut text = format!("{uuid:032x}");
-    for at in [20, 16, 12, 8] {
-        text.insert(at, '-');
-    }
-    text
 }

@@ -6,7 +6,8 @@ pub mod survey;
 #[cfg(test)]
 mod tests;
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -15,6 +16,11 @@ use super::systemd::{GENERATED_HEADER, Job, UNIT_FOLDER, unit_name};
 use super::{Change, Host};
 
 const LINKS: &str = "/dev/disk/by-id";
+
+/// In bytes. A device's metadata gives no size.
+fn size(disk: &File) -> io::Result<u64> {
+    (&*disk).seek(SeekFrom::End(0))
+}
 
 /// The link that Google's udev rules make, for SCSI and NVMe disks alike.
 pub fn google_link(device_name: &str) -> PathBuf {

@@ -1,7 +1,7 @@
 //! Decides what a disk holds, by reading only. Any doubt makes it foreign.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::Duration;
@@ -11,6 +11,7 @@ use mill_core::text::one_line;
 
 use super::ext4::{PRIMARY_OFFSET, Superblock, backup_offsets};
 use super::format::read_marker;
+use super::size;
 use crate::host::command::Command;
 
 const END_BYTES: u64 = 4 << 20;
@@ -24,10 +25,6 @@ pub enum Contents {
     Nothing,
     /// A sound ext4 with the expected label.
     Ours,
-}
-
-pub fn size(disk: &File) -> io::Result<u64> {
-    (&*disk).seek(SeekFrom::End(0))
 }
 
 /// The error says what else the disk holds.

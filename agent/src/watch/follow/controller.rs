@@ -1,110 +1,86 @@
-//! The controller tries a new config first, and goes back if Slurm refuses it.
+//! The controller tries a new config first, and goes back if slurmctld doesn't take it.
 
-use std::time::{Duration, Instant};
-
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 use mill_core::bundle::ConfigVersion;
+use mill_core::cluster::role::Role;
 use mill_core::failure::Failure;
-use mill_core::formats::summary::Summary;
-use mill_gce::Deadline;
 
-use super::ConfigVersions;
-use super::daemon::needs_restart;
-use crate::config::busy_nodes::busy_nodes;
-use crate::config::install::{self, Installer};
-use crate::config::{refresh, rollback};
+use super::daemon::{NotTaken, SCONTROL_TIMEOUT, update_slurmctld};
+use super::{ConfigVersions, Next, install};
+use crate::config::install::Policy;
+use crate::config::refusal::{self, Refusal};
+use crate::config::{busy_nodes, rollback, slurm_config};
 use crate::host::Host;
-use crate::host::paths::CONFIG_PENDING;
-use crate::host::systemd::{Job, recent_errors};
-use crate::readiness::{GuestChannel, Sent};
-use crate::slurmctl::scontrol;
+use crate::host::paths::{CONFIG_PENDING, SLURM_DIR};
 use crate::status;
-use crate::watch::{CLOUD_TIMEOUT, Watch};
+use crate::watch::Watch;
 
-const UNIT: &str = "slurmctld.service";
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(90);
-
-/// Says whether there is nothing more to wait for.
-pub async fn apply_on_controller(watch: &Watch<'_>, versions: &ConfigVersions) -> Result<bool> {
+pub async fn apply(watch: &Watch<'_>, versions: &ConfigVersions) -> Result<Next> {
     let host = watch.host;
+    refusal::release_hold(host)?;
     let is_interrupted = host.path(CONFIG_PENDING).exists();
-    let edition = match (versions.pending(), &versions.installed) {
+    let version = match (versions.pending(), &versions.installed) {
         (Some(_), _) => {
-            let busy = if host.is_live() { busy_nodes().await? } else { Vec::new() };
-            let installer = Installer::take(host)?.keeping(busy);
+            // A slurmctld that an administrator has stopped stays stopped.
+            let answer = host.run(&["scontrol", "ping"], SCONTROL_TIMEOUT).await;
+            let is_up =
+                answer.is_ok_and(|reply| reply.is_none_or(|reply| reply.contains(" is UP")));
+            ensure!(is_up || is_interrupted, "slurmctld doesn't answer");
             host.write(CONFIG_PENDING, "")?;
             let installed =
-                refresh::refresh(installer, watch.cloud, host, Deadline::after(CLOUD_TIMEOUT))
-                    .await;
+                install(watch, Policy { role: Role::Control, expect_version: None }).await;
             if installed.is_err() && !is_interrupted {
                 host.remove(CONFIG_PENDING)?;
             }
-            let installed = installed?;
-            tracing::info!(revision = installed.revision, "{installed}");
-            ConfigVersion { revision: installed.revision, digest: Some(installed.digest) }
+            installed?
         }
         (None, Some(installed)) if is_interrupted => installed.clone(),
-        (None, _) => return Ok(true),
+        (None, _) => return busy_nodes::end_postponement(host).map(|()| Next::Done),
     };
-    let outcome = match activate(host, false).await {
-        Ok(()) => Ok(true),
-        Err(error) => roll_back(host, edition, versions, format!("{error:#}")).await,
+    let outcome = match update_slurmctld(host, false).await {
+        Ok(()) => Ok(Next::Done),
+        Err(not_taken) => roll_back(host, version, versions, not_taken).await,
     };
     host.remove(CONFIG_PENDING)?;
     outcome
 }
 
+/// Fails even when all goes well, with what to report.
 async fn roll_back(
     host: &Host,
-    refused: ConfigVersion,
+    version: ConfigVersion,
     versions: &ConfigVersions,
-    why: String,
-) -> Result<bool> {
-    rollback::roll_back(host, refused, why.clone())
-        .await
-        .with_context(|| format!("Slurm refused it: {why}"))?;
-    let revision = install::installed_revision(host).unwrap_or_default();
-    let before = versions.installed.as_ref().filter(|before| before.revision == revision);
-    refresh::note_in_report(host, &revision, before.and_then(|before| before.digest.as_deref()));
-    activate(host, true)
-        .await
-        .with_context(|| format!("Slurm refused it ({why}), and then revision {revision} too"))?;
-    bail!(Failure::BadConfig(format!("Slurm refused it, so revision {revision} is back: {why}")))
-}
+    NotTaken { why, is_refusal }: NotTaken,
+) -> Result<Next> {
+    let what = if is_refusal { "Slurm refused it" } else { "slurmctld gave no verdict on it" };
+    let refusal = Refusal { version, why: why.clone() };
+    if is_refusal {
+        refusal.remember(host)?
+    } else {
+        refusal.hold(host)?
+    }
+    rollback::roll_back(host).await.with_context(|| format!("{what}: {why}"))?;
 
-async fn activate(host: &Host, may_be_down: bool) -> Result<()> {
-    if !host.is_live() {
-        return Ok(());
-    }
-    if needs_restart(host) || (may_be_down && !scontrol::controller_answers().await) {
-        host.run_job(Job::Restart, UNIT).await?;
-    } else if let Err(error) = scontrol::run(&["reconfigure"]).await {
-        bail!("{error:#}; {}", recent_errors(UNIT).await);
-    }
-    let started = Instant::now();
-    while !scontrol::controller_answers().await {
-        let is_active = host.is_active(UNIT);
-        if started.elapsed() > ANSWER_TIMEOUT || is_active.await.is_ok_and(|is_active| !is_active) {
-            bail!("slurmctld doesn't answer: {}", recent_errors(UNIT).await);
+    let revision = slurm_config::revision_in(host, SLURM_DIR).unwrap_or_default();
+    let before = versions.installed.clone().filter(|before| before.revision == revision);
+    let digest = before.and_then(|before| before.digest);
+    status::note_installed(host, &ConfigVersion { revision: revision.clone(), digest });
+    let restored = update_slurmctld(host, true).await;
+    refusal::release_hold(host)?;
+    if let Err(later) = restored {
+        // What stops the previous config too, such as a full disk, is not the new one's fault.
+        if is_refusal && later.is_refusal {
+            refusal::forget(host)?;
         }
-        tokio::time::sleep(Duration::from_millis(500)).await;
+        return Err(anyhow!(
+            "{what} ({why}), and revision {revision} fares no better: {}",
+            later.why
+        ));
     }
-    Ok(())
-}
-
-/// Publishes the revision in use, which is what the other machines wait for, unless `announced`
-/// says the same. Says whether that is done.
-pub async fn announce(watch: &Watch<'_>, announced: &mut Option<Summary>) -> bool {
-    let Ok(Some(report)) = status::current(watch.host) else { return true };
-    let summary = Summary::from(&report);
-    if announced
-        .as_ref()
-        .is_some_and(|old| summary == Summary { time: summary.time, ..old.clone() })
-    {
-        return true;
-    }
-    let channel = GuestChannel(&watch.cloud.metadata);
-    let sent = channel.publish_summary(&summary, Deadline::after(CLOUD_TIMEOUT)).await;
-    *announced = (!matches!(sent, Sent::Failed { .. })).then_some(summary);
-    announced.is_some()
+    let message = format!("{what}, so revision {revision} is back: {why}");
+    Err(if is_refusal {
+        Failure::BadConfig(message).into()
+    } else {
+        anyhow!("{message}; it will be tried again")
+    })
 }

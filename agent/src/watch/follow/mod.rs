@@ -1,8 +1,12 @@
 //! Notices new config, and with `follow-config` takes it: the controller first, then the others.
 
+mod announce;
 mod controller;
 mod daemon;
+mod discovery;
 mod follower;
+mod pace;
+mod source;
 
 use std::time::Duration;
 
@@ -15,15 +19,16 @@ use mill_core::formats::report::Phase;
 use mill_gce::Deadline;
 use tokio::time::{Instant, sleep};
 
-use super::{CLOUD_TIMEOUT, Views, VmSettings, Watch, jittered, latest};
-use crate::config::install;
-use crate::status::report_file;
+use super::{CLOUD_TIMEOUT, SettingsFeed, VmSettings, Watch, jittered, latest};
+use crate::config::busy_nodes;
+use crate::config::install::{Installer, Policy};
+use crate::status::{self, report_file};
+use announce::Announcer;
+use pace::{LONGEST_PAUSE, Pace};
+use source::Source;
 
-/// A look at two local files, for a config that was installed by hand.
+/// How often two local files are read, to notice a config that was installed by hand.
 const TICK: Duration = Duration::from_secs(2);
-/// Cloud Storage gives no notice of a change.
-const OBJECT_INTERVAL: Duration = Duration::from_secs(300);
-const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
 /// The configs that this machine has to choose between.
 #[derive(Clone, PartialEq)]
@@ -38,100 +43,108 @@ impl ConfigVersions {
     /// The published config, if this machine should move to it.
     fn pending(&self) -> Option<&ConfigVersion> {
         let is_new = |published: &&ConfigVersion| {
-            !self.installed.as_ref().is_some_and(|own| own.is(published))
+            !self.installed.as_ref().is_some_and(|own| own.matches(published))
         };
         self.published.as_ref().filter(|_| self.follows).filter(is_new)
     }
 }
 
-pub async fn run(watch: &Watch<'_>, mut views: Views) {
-    let (mut source, mut announced) = (Source::default(), None);
-    // The last situation acted on, when it arose, and when to look at it again.
-    let mut last: Option<(ConfigVersions, Instant, Option<Instant>)> = None;
+enum Next {
+    /// Nothing is left to do until the versions change.
+    Done,
+    Retry,
+}
+
+/// The work on one set of versions.
+struct Round {
+    versions: ConfigVersions,
+    pace: Pace,
+    due: Option<Instant>,
+}
+
+pub async fn run(watch: &Watch<'_>, mut feed: SettingsFeed) {
+    let (mut source, mut announcer, mut last) = (Source::default(), Announcer::default(), None);
     loop {
-        let view = latest(&mut views).await;
-        let report = report_file::load(watch.host).ok().flatten();
-        // The boot installs the config itself, and a machine that is stopping needs none.
-        let is_running =
-            report.as_ref().is_none_or(|r| matches!(r.phase, Phase::Ready | Phase::Failed));
-        if view.role != Role::Filer && is_running {
-            let installed = install::installed_revision(watch.host).map(|revision| {
-                let digest = report
-                    .filter(|r| r.revision.as_ref() == Some(&revision))
-                    .and_then(|r| r.digest);
-                ConfigVersion { revision, digest }
-            });
-            let follows = view.settings.as_ref().is_some_and(|settings| settings.follow_config);
-            let versions = ConfigVersions {
-                installed,
-                published: source.edition(watch, &view).await,
-                follows,
-            };
-            let (since, again) = match &last {
-                Some((old, since, again)) if *old == versions => (*since, *again),
-                _ => (Instant::now(), Some(Instant::now())),
-            };
-            if again.is_some_and(|again| again <= Instant::now()) {
-                let mut is_settled = act(watch, &view, &versions).await;
-                if view.role == Role::Control {
-                    is_settled &= controller::announce(watch, &mut announced).await;
-                }
-                let pause = jittered((since.elapsed() / 3).clamp(TICK, LONGEST_PAUSE));
-                last = Some((versions, since, (!is_settled).then(|| Instant::now() + pause)));
+        let machine = latest(&mut feed).await;
+        if let Some(versions) = versions(watch, &machine, &mut source).await {
+            let round = last.take().filter(|round: &Round| round.versions == versions);
+            let round = last.insert(round.unwrap_or_else(|| {
+                let pace = Pace::of(watch.host, &machine);
+                Round { versions, due: Some(pace.first_turn()), pace }
+            }));
+            if round.due.is_some_and(|due| due <= Instant::now()) {
+                round.due = take_turn(watch, &machine, round, &mut announcer).await;
             }
         }
+        let due = last.as_ref().and_then(|round| round.due).filter(|due| *due > Instant::now());
         tokio::select! {
-            _ = views.changed() => {}
-            () = sleep(TICK) => {}
+            _ = feed.changed() => {}
+            () = sleep(due.map_or(TICK, |due| TICK.min(due - Instant::now()))) => {}
         }
     }
 }
 
-/// Says whether there is nothing more to wait for.
-async fn act(watch: &Watch<'_>, view: &VmSettings, versions: &ConfigVersions) -> bool {
-    let outcome: Result<bool> = match view.role {
-        Role::Control => Box::pin(controller::apply_on_controller(watch, versions)).await,
-        _ => Box::pin(follower::follow(watch, view, versions)).await,
+/// `None` if this machine has no business with the config now.
+async fn versions(
+    watch: &Watch<'_>,
+    machine: &VmSettings,
+    source: &mut Source,
+) -> Option<ConfigVersions> {
+    let report = report_file::load(watch.host).ok().flatten();
+    // The boot installs the config itself, and a machine that is stopping needs none.
+    let is_running =
+        report.as_ref().is_none_or(|r| matches!(r.phase, Phase::Ready | Phase::Failed));
+    if machine.role == Role::Filer || !is_running {
+        return None;
+    }
+    let published = source.version(watch, machine).await;
+    let is_postponed = machine.role == Role::Control
+        && busy_nodes::postponed(watch.host).is_some_and(|version| Some(version) == published);
+    Some(ConfigVersions {
+        installed: status::installed_version(watch.host, report.as_ref()),
+        follows: is_postponed || machine.settings.as_ref().is_some_and(|all| all.follow_config),
+        published,
+    })
+}
+
+/// Gives the time of the next turn.
+async fn take_turn(
+    watch: &Watch<'_>,
+    machine: &VmSettings,
+    round: &mut Round,
+    announcer: &mut Announcer,
+) -> Option<Instant> {
+    let Round { versions, pace, .. } = round;
+    let outcome = match machine.role {
+        Role::Control => Box::pin(controller::apply(watch, versions)).await,
+        _ => Box::pin(follower::follow(watch, machine, versions, pace)).await,
     };
     let revision = versions.published.as_ref().map_or("", |published| &published.revision);
     let refusal = |error| {
-        Finding::error(
-            "config-refused",
-            format!("revision {revision} of the config was not taken: {error:#}"),
-        )
+        let message = format!("revision {revision} of the config was not taken: {error:#}");
+        Finding::error("config-refused", message)
     };
     watch.report("follow", outcome.as_ref().err().map(refusal));
     // A bad bundle stays bad. Anything else may pass.
-    outcome.unwrap_or_else(|error| matches!(error.downcast_ref(), Some(Failure::BadConfig(_))))
-}
-
-/// The published bundle's edition, worked out anew only when it may have changed.
-#[derive(Default)]
-struct Source {
-    attribute: Option<Option<String>>,
-    edition: Option<ConfigVersion>,
-    stale_at: Option<Instant>,
-}
-
-impl Source {
-    async fn edition(&mut self, watch: &Watch<'_>, view: &VmSettings) -> Option<ConfigVersion> {
-        let attribute =
-            install::attribute_name(&view.vm).ok().and_then(|name| view.vm.attribute(&name));
-        let is_same = self.attribute.as_ref().is_some_and(|known| known.as_deref() == attribute);
-        if is_same && self.stale_at.is_none_or(|at| Instant::now() < at) {
-            return self.edition.clone();
-        }
-        let fetched =
-            install::fetch(Some(watch.cloud), &view.vm, Deadline::after(CLOUD_TIMEOUT)).await;
-        let is_object = attribute.is_some_and(|value| value.starts_with("gs://"));
-        let interval = if fetched.is_ok() { OBJECT_INTERVAL } else { OBJECT_INTERVAL / 10 };
-        self.stale_at = is_object.then(|| Instant::now() + jittered(interval));
-        self.attribute = Some(attribute.map(Into::into));
-        self.edition = fetched.as_ref().ok().map(|bundle| bundle.edition());
-        let problem =
-            fetched.err().map(|error| format!("the published config can't be used: {error:#}"));
-        watch.report("bundle", problem.map(|problem| Finding::error("config-refused", problem)));
-        watch.note(|watch_state| watch_state.published = self.edition.clone());
-        self.edition.clone()
+    let is_bad =
+        outcome.as_ref().is_err_and(|e| matches!(e.downcast_ref(), Some(Failure::BadConfig(_))));
+    let next = outcome.unwrap_or(if is_bad { Next::Done } else { Next::Retry });
+    if machine.role != Role::Control {
+        return matches!(next, Next::Retry).then(|| pace.next_turn(Instant::now()));
     }
+    Some(match (next, Box::pin(announcer.announce(watch, versions, is_bad)).await) {
+        // slurmctld may lose its saved state, and the notice with it.
+        (Next::Done, Next::Done) => Instant::now() + jittered(LONGEST_PAUSE),
+        _ => pace.next_turn(Instant::now()),
+    })
+}
+
+/// Installs what is published now, and notes it in the report.
+async fn install(watch: &Watch<'_>, policy: Policy) -> Result<ConfigVersion> {
+    let (installer, deadline) = (Installer::begin(watch.host)?, Deadline::after(CLOUD_TIMEOUT));
+    let vm = watch.cloud.metadata.vm(deadline).await?;
+    let installed = installer.install(Some(watch.cloud), &vm, policy, deadline).await?;
+    status::note_installed(watch.host, &installed.version());
+    tracing::info!(revision = installed.revision, "{installed}");
+    Ok(installed.version())
 }

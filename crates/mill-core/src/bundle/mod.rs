@@ -24,7 +24,7 @@ pub use folder::{ConfigFolder, Omission};
 pub(crate) use leftovers::is_editor_file;
 pub use pack::{METADATA_VALUE_LIMIT, pack};
 pub(crate) use tree::PRIVATE_FILES;
-pub use tree::{Entry, LOCAL_KEYS, Tree};
+pub use tree::{Entry, Tree, has_secret_name};
 pub use version::ConfigVersion;
 
 use crate::failure::Failure;
@@ -50,7 +50,7 @@ impl Bundle {
         Ok(Self::new(archive::read(&archive).map_err(refused)?, revision))
     }
 
-    pub fn edition(&self) -> ConfigVersion {
+    pub fn version(&self) -> ConfigVersion {
         ConfigVersion { revision: self.revision.clone(), digest: Some(self.digest.clone()) }
     }
 

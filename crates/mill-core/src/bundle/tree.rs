@@ -8,9 +8,6 @@ use ring::digest;
 
 use super::links;
 
-/// Keys that an administrator may keep beside the config; an install leaves them in place.
-pub const LOCAL_KEYS: [&str; 2] = ["slurm.key", "slurm.jwks"];
-
 /// Slurm and munge refuse these when others can read them.
 pub const PRIVATE_FILES: [&str; 5] =
     ["slurm.key", "slurm.jwks", "slurmdbd.conf", "jwt_hs256.key", "munge.key"];
@@ -108,4 +105,12 @@ impl Tree {
 
 pub(super) fn is_private(path: &Path) -> bool {
     PRIVATE_FILES.iter().any(|name| path == *name)
+}
+
+/// Whether a file's name says that it holds a key or a password, in whichever folder.
+pub fn has_secret_name(path: &Path) -> bool {
+    let is_key =
+        |end: &std::ffi::OsStr| ["key", "jwks", "keytab", "pem"].iter().any(|key| end == *key);
+    is_private(Path::new(path.file_name().unwrap_or_default()))
+        || path.extension().is_some_and(is_key)
 }

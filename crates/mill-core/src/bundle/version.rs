@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::formats::report::Report;
 
-/// Which config.
+/// The identity of a config: the name that its publisher gave it, and a hash of its files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConfigVersion {
     pub revision: String,
@@ -17,7 +17,7 @@ impl ConfigVersion {
     }
 
     /// The files count too where both are known, since two bundles may claim one revision.
-    pub fn is(&self, other: &Self) -> bool {
+    pub fn matches(&self, other: &Self) -> bool {
         let digests = self.digest.as_ref().zip(other.digest.as_ref());
         self.revision == other.revision && digests.is_none_or(|(one, other)| one == other)
     }

@@ -91,6 +91,11 @@ pub mod attribute {
         format!("{cluster}_slurm_config")
     }
 
+    /// The instance attribute in which the controller gives a new VM its own config.
+    pub fn fallback_bundle(cluster: &str) -> String {
+        format!("{cluster}_slurm_config_fallback")
+    }
+
     pub fn instance_setting(key: &str) -> String {
         format!("mill-{key}")
     }

@@ -16,6 +16,7 @@ mod syntax;
 pub use check::assessment::{Assessment, assess};
 pub use check::machine::{Lookups, Machine};
 pub(crate) use check::{advice, assessment, rules};
+pub use config::addresses::Daemon;
 pub use config::resume_timeout::DEFAULT_RESUME_TIMEOUT;
 pub use config::{Config, change};
 pub(crate) use config::{node, shape};

@@ -1,5 +1,6 @@
 //! A cluster's config: slurm.conf with its Includes, gres.conf and cgroup.conf.
 
+pub mod addresses;
 pub mod change;
 pub mod gres;
 pub mod initial_state;

@@ -1,0 +1,164 @@
+"""A new config on a running cluster: what the controller refuses, and how the others learn of it."""
+
+import contextlib
+
+import pytest
+from harness.process import until
+
+# This parses, and only slurmctld finds that there is no such plugin.
+ABSENT_PLUGIN = "PriorityType=priority/absent\n"
+TIMES_OUT = """#!/bin/sh
+if [ "$1" = reconfigure ] && rm /run/time-out 2>/dev/null; then
+    echo 'slurm_reconfigure error: Socket timed out on send/recv operation' >&2
+    exit 1
+fi
+exec /usr/bin/scontrol "$@"
+"""
+
+
+def revision(vm):
+    return vm.run("cat /etc/slurm/.commit_id")
+
+
+def notices(cluster):
+    return cluster.control.run("strigger --get --noheader")
+
+
+def attribute_reads(cluster):
+    return len(cluster.cloud.requests("GET", "getGuestAttributes"))
+
+
+def wait_for_revision(wanted, *vms):
+    for vm in vms:
+        until(f"{vm.name} to have {wanted}", lambda vm=vm: revision(vm) == wanted)
+
+
+@contextlib.contextmanager
+def edited(cluster, change):
+    file = cluster.config / "nodes.conf"
+    before = file.read_text()
+    file.write_text(change(before))
+    try:
+        yield
+    finally:
+        file.write_text(before)
+
+
+def publish_with(cluster, line):
+    with edited(cluster, lambda text: text + line):
+        return cluster.publish("--no-lint")
+
+
+@pytest.fixture
+def following(cluster):
+    """Every machine follows, and has taken a fresh revision."""
+    cluster.set("follow-config", "true")
+    wait_for_revision(cluster.publish(), cluster.control, cluster.login, *cluster.nodes)
+    until("the notice", lambda: notices(cluster).count(f'"{revision(cluster.control)}"') == 2)
+    yield cluster
+    wait_for_revision(cluster.publish(), cluster.control, cluster.login, *cluster.nodes)
+    cluster.set("follow-config", "false")
+
+
+def test_each_machine_publishes_the_host_key_that_its_sshd_offers(cluster, spare_vms):
+    alone = cluster.create("login-2", ssh_host_key_secret="absent")
+    alone.wait_until_ready()
+    offered = {}
+    for vm in cluster.control, cluster.login, cluster.nodes[0], alone:
+        key = offered[vm] = vm.run("ssh-keyscan -q -t ed25519 localhost").split()[-1]
+        attributes = lambda vm=vm: cluster.cloud.guest_attributes(vm.name)  # noqa: E731
+        until("the key", lambda key=key, all=attributes: all().get("hostkeys/ssh-ed25519") == key)
+    assert offered[alone] != offered[cluster.control] == cluster.public_host_key.split()[1]
+
+
+def test_followers_learn_of_a_new_config_from_slurm(following):
+    cluster, reads = following, attribute_reads(following)
+    published = publish_with(cluster, "KillWait=7\n")
+    wait_for_revision(published, cluster.login, *cluster.nodes)
+    assert "= 7 sec" in cluster.control.run("scontrol show config | grep KillWait")
+    assert attribute_reads(cluster) == reads
+    until("the old notice to go", lambda: len(notices(cluster).splitlines()) == 1)
+
+
+def test_followers_keep_up_with_a_controller_that_posts_no_notice(following):
+    cluster, control = following, following.control
+    control.run("systemctl stop mill-agent-watch; strigger --clear --user=slurm")
+    try:
+        before, reads = revision(control), attribute_reads(cluster)
+        published = publish_with(cluster, "KillWait=8\n")
+        until("the login node to see it", lambda: "behind" in cluster.login.run("mill-agent status"))
+        assert revision(cluster.login) == before
+        control.run("systemctl reload slurmctld")
+        wait_for_revision(published, cluster.login, *cluster.nodes)
+        # slurmctld is away for a moment as it reloads, and then each machine may ask Google once.
+        assert attribute_reads(cluster) - reads <= 3
+    finally:
+        control.run("systemctl start mill-agent-watch")
+
+
+def test_a_timeout_bans_no_config(following):
+    cluster, control = following, following.control
+    control.run("cat >/usr/local/bin/scontrol; chmod +x /usr/local/bin/scontrol", TIMES_OUT)
+    control.run("touch /run/time-out")
+    try:
+        published = publish_with(cluster, "KillWait=9\n")
+        wait_for_revision(published, *cluster.nodes)
+    finally:
+        control.run("rm /usr/local/bin/scontrol")
+    assert "gave no verdict" in control.run("journalctl -u mill-agent-watch")
+    assert control.attempt("test -e /var/lib/mill-agent/refused-config.json").returncode == 1
+
+
+def test_no_new_machine_runs_a_config_that_the_controller_refused(following, spare_vms):
+    cluster, control = following, following.control
+    good, bad = revision(control), publish_with(cluster, ABSENT_PLUGIN)
+    until("the refusal", lambda: '"is_refused":true' in notices(cluster))
+    cause = f"the controller refused revision {bad}"
+
+    kept, replaced = cluster.nodes
+    assert cause in kept.attempt("mill-agent slurmconf").stderr
+    assert revision(kept) == good
+
+    control.run(f"scontrol update NodeName={replaced.name} State=POWER_DOWN_FORCE")
+    cluster.wait_for_node(replaced.name, "idle~")
+    control.run(f"scontrol update NodeName={replaced.name} State=POWER_UP")
+    cluster.wait_for_node(replaced.name, "idle")
+    cluster.nodes[1].wait_until_ready()
+    assert revision(cluster.nodes[1]) == good
+    assert cause in cluster.nodes[1].run("mill-agent status")
+
+    # The controller didn't create this one, so it could hand it nothing.
+    login = cluster.create("login-3")
+    assert cause in login.wait_for_phase("ready", "failed")["reason"]
+
+
+def test_a_config_that_drops_a_busy_node_is_refused_on_every_path(cluster):
+    control, busy = cluster.control, cluster.nodes[1]
+    job = cluster.submit(f"-w {busy.name} --wrap='until [ -e /tmp/go ]; do sleep 1; done; echo ok'")
+    until("the job to run", lambda: cluster.job_state(job) == "RUNNING")
+    before = revision(control)
+    with edited(cluster, lambda text: text.replace("hpc-node-std-[1-2]", "hpc-node-std-1")):
+        published = cluster.publish()
+    cause = f"it removes {busy.name}, which is running jobs"
+
+    def assert_nothing_is_lost():
+        until("slurmctld", lambda: control.attempt("scontrol ping").returncode == 0)
+        assert (revision(control), cluster.job_state(job)) == (before, "RUNNING")
+
+    assert cause in control.attempt("mill-agent slurmconf").stderr
+    control.run("systemctl reload slurmctld")
+    assert_nothing_is_lost()
+    assert cause in control.rerun_agent()["reason"]
+    assert_nothing_is_lost()
+    control.run("systemctl restart slurmctld")
+    assert_nothing_is_lost()
+    control.stop()
+    control.start()
+    control.wait_until_ready()
+    until("watch to say why", lambda: cause in control.run("mill-agent status"))
+    assert_nothing_is_lost()
+
+    # The restart asked for the new config, so it comes once it can. That ends this cluster's use.
+    busy.run("touch /tmp/go")
+    assert cluster.finish(job) == "ok"
+    wait_for_revision(published, control)
