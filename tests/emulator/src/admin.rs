@@ -2,12 +2,37 @@
 
 use std::time::{Duration, SystemTime};
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::control::Control;
 use crate::faults::FaultId;
 use crate::http::{Answer, Reply, Request, text};
 use crate::{Object, Secret, Vm};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Profile {
+    seed: u64,
+    time_scale: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Grant {
+    role: String,
+    member: String,
+    resource: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fleet {
+    names: Vec<String>,
+    #[serde(default)]
+    vm: Vm,
+}
 
 pub async fn answer(control: &Control, request: &Request, path: &[&str]) -> Answer {
     let body = || text(&request.body);
@@ -17,12 +42,30 @@ pub async fn answer(control: &Control, request: &Request, path: &[&str]) -> Answ
     let reply = match (request.method.as_str(), path) {
         ("GET", ["options"]) => json!(control.lock().options),
         ("PATCH", ["options"]) => json!(patch_options(control, request.json()?)?),
-        ("GET", ["project", "attributes"]) => json!(control.lock().project_attributes),
+        ("POST", ["profiles", "realistic"]) => {
+            let Profile { seed, time_scale } = optional(request)?;
+            json!(control.use_realistic_profile(seed, time_scale.unwrap_or(1.0)))
+        }
+        ("PUT", ["guide-roles", cluster]) => json!(control.use_guide_roles(cluster)),
+        ("POST", ["grants"]) => {
+            let Grant { role, member, resource } = request.json()?;
+            json!(control.grant(&role, &member, resource.as_deref()))
+        }
+        ("GET", ["iam"]) => control.lock().iam.summary(),
+        ("GET", ["stats"]) => json!(control.stats()),
+        ("DELETE", ["stats"]) => json!(control.clear_stats()),
+        ("GET", ["project", "attributes"]) => json!(control.lock().project_attributes()),
         ("PUT", ["project", "attributes", key]) => {
             json!(control.set_project_attribute(key, &body()))
         }
         ("DELETE", ["project", "attributes", key]) => json!(control.remove_project_attribute(key)),
-        ("GET", ["vms"]) => json!(control.lock().machines.keys().collect::<Vec<_>>()),
+        ("GET", ["vms"]) => {
+            control.lock().machines.iter().map(|vm| vm.spec.name.as_str()).collect()
+        }
+        ("POST", ["vms"]) => {
+            let Fleet { names, vm } = request.json()?;
+            json!(control.add_vms(&names, &vm))
+        }
         ("PUT", ["vms", name]) => {
             let vm = Vm { name: name.to_string(), ..request.json()? };
             json!(control.change(|cloud| _ = cloud.add_machine(vm)))
@@ -30,6 +73,7 @@ pub async fn answer(control: &Control, request: &Request, path: &[&str]) -> Answ
         ("DELETE", ["vms", name]) => json!(control.remove_vm(name)),
         (_, ["vms", name, path @ ..]) => vm(control, request, name, path)?,
         ("PUT", ["disks", name]) => json!(control.add_disk(name, request.json()?)),
+        ("PUT", ["images", name]) => json!(control.add_image(name, optional(request)?)),
         ("GET", ["events"]) => events(control, request).await,
         ("DELETE", ["tokens"]) => json!(control.revoke_tokens()),
         (_, ["configs", config, path @ ..]) => runtime_config(control, request, config, path)?,
@@ -39,9 +83,6 @@ pub async fn answer(control: &Control, request: &Request, path: &[&str]) -> Answ
                 &name.join("/"),
                 Object { data: bytes(), wrong_checksum }
             ))
-        }
-        ("DELETE", ["objects", bucket, name @ ..]) => {
-            json!(control.remove_object(bucket, &name.join("/")))
         }
         ("POST", ["secrets", name]) => {
             let disabled = request.flag("disabled");
@@ -65,7 +106,7 @@ fn vm(control: &Control, request: &Request, name: &str, path: &[&str]) -> Result
         match (request.method.as_str(), path) {
             ("GET", []) => {
                 return Ok(
-                    json!({"id": machine.id.to_string(), "ip": machine.ip, "status": machine.status, "vm": machine.spec}),
+                    json!({"id": machine.id.to_string(), "ip": machine.ip, "loopback": machine.loopback(), "status": machine.status, "vm": machine.spec}),
                 );
             }
             ("GET", ["guest-attributes"]) => return Ok(json!(machine.guest_attributes)),
@@ -135,7 +176,12 @@ fn patch_options(control: &Control, changes: Map<String, Value>) -> Result<(), R
     })
 }
 
-fn patched<T: serde::de::DeserializeOwned>(
+/// The body's JSON, or the default if there is no body.
+fn optional<T: Default + DeserializeOwned>(request: &Request) -> Result<T, Reply> {
+    if request.body.is_empty() { Ok(T::default()) } else { request.json() }
+}
+
+fn patched<T: DeserializeOwned>(
     mut object: Value,
     changes: Map<String, Value>,
 ) -> Result<T, Reply> {

@@ -1,6 +1,7 @@
 //! What a test may do to the cloud, and see of it. The admin API offers the same over HTTP.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,8 @@ use tokio::sync::Notify;
 use crate::api::runtime_config::Contents;
 use crate::cloud::{Cloud, LoggedRequest};
 use crate::faults::{Fault, FaultId, Faults, RandomFaults};
-use crate::{Object, Options, PersistentDisk, Secret, Vm, Waiter, WaiterState};
+use crate::machines::Machine;
+use crate::{Image, Object, Options, PersistentDisk, Secret, Stats, Vm, Waiter, WaiterState, iam};
 
 const FIRST_GENERATION: u64 = 1_798_196_400_000_000;
 
@@ -33,6 +35,13 @@ impl Control {
         let result = change(&mut self.lock());
         self.0.threads.notify_all();
         self.0.tasks.notify_waiters();
+        result
+    }
+
+    /// As `change`, for what every request does and no other request waits for. Thousands may wait.
+    pub(crate) fn record<T>(&self, change: impl FnOnce(&mut Cloud) -> T) -> T {
+        let result = change(&mut self.lock());
+        self.0.threads.notify_all();
         result
     }
 
@@ -63,31 +72,70 @@ impl Control {
         self.change(|cloud| change(&mut cloud.options));
     }
 
+    /// See [`Options::make_realistic`].
+    pub fn use_realistic_profile(&self, seed: u64, time_scale: f64) {
+        self.configure(|options| options.make_realistic(seed, time_scale));
+    }
+
+    /// Sets IAM up as `docs/guide.md` does, for a cluster of this name, and allows nothing else.
+    /// VMs with the default account, now or later, get the one that the guide gives their name.
+    pub fn use_guide_roles(&self, cluster: &str) {
+        self.change(|cloud| iam::guide::apply(cloud, cluster));
+    }
+
+    /// Binds a role on the project, or on a resource such as `secrets/NAME` or `buckets/NAME`.
+    pub fn grant(&self, role: &str, member: &str, resource: Option<&str>) {
+        self.change(|cloud| cloud.iam.grant(resource.unwrap_or(iam::THE_PROJECT), role, member));
+    }
+
+    pub fn stats(&self) -> Stats {
+        self.lock().stats.clone()
+    }
+
+    pub fn clear_stats(&self) {
+        self.lock().stats = Stats::default();
+    }
+
     pub fn set_project_attribute(&self, key: &str, value: &str) {
-        self.change(|cloud| cloud.project_attributes.insert(key.into(), value.into()));
+        self.change(|cloud| cloud.project_attributes_mut().insert(key.into(), value.into()));
     }
 
     pub fn remove_project_attribute(&self, key: &str) {
-        self.change(|cloud| cloud.project_attributes.remove(key));
+        self.change(|cloud| cloud.project_attributes_mut().remove(key));
+    }
+
+    /// Adds a VM like `vm` for each name, with no listeners. Returns their loopback addresses.
+    pub fn add_vms(&self, names: &[String], vm: &Vm) -> BTreeMap<String, Ipv4Addr> {
+        self.change(|cloud| {
+            let add = |name: &String| {
+                (
+                    name.clone(),
+                    cloud.add_machine(Vm { name: name.clone(), ..vm.clone() }).loopback(),
+                )
+            };
+            names.iter().map(add).collect()
+        })
     }
 
     /// Every VM by name, with its id.
     pub fn vms(&self) -> BTreeMap<String, (u64, Vm)> {
         let cloud = self.lock();
-        cloud
-            .machines
-            .iter()
-            .map(|(name, machine)| (name.clone(), (machine.id, machine.spec.clone())))
-            .collect()
+        let entry =
+            |machine: &Machine| (machine.spec.name.clone(), (machine.id, machine.spec.clone()));
+        cloud.machines.iter().map(entry).collect()
     }
 
     /// Makes the VM vanish, which also completes a delete that waits for the test.
     pub fn remove_vm(&self, name: &str) {
-        self.change(|cloud| cloud.machines.remove(name));
+        self.change(|cloud| cloud.remove_machine(name));
     }
 
     pub fn add_disk(&self, name: &str, disk: PersistentDisk) {
-        self.change(|cloud| cloud.compute.disks.insert(name.into(), disk));
+        self.change(|cloud| disk.add(cloud, name));
+    }
+
+    pub fn add_image(&self, name: &str, image: Image) {
+        self.change(|cloud| image.add(cloud, name));
     }
 
     /// Makes every token given out so far invalid.
@@ -152,14 +200,10 @@ impl Control {
         })
     }
 
-    pub fn remove_object(&self, bucket: &str, name: &str) {
-        self.change(|cloud| cloud.objects.remove(&format!("{bucket}/{name}")));
-    }
-
     /// Adds a version, and returns its number.
     pub fn add_secret(&self, name: &str, secret: Secret) -> usize {
         self.change(|cloud| {
-            let versions = cloud.secrets.entry(name.into()).or_default();
+            let versions = &mut cloud.secrets.entry(name.into()).or_default().versions;
             versions.push(secret);
             versions.len()
         })

@@ -14,8 +14,10 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use crate::control::Control;
-use crate::server::serve_for;
-use crate::vm::{Machine, Vm};
+use crate::machines::Machine;
+use crate::server::{Port, serve};
+use crate::tls::TlsIdentity;
+use crate::vm::Vm;
 
 /// An emulator on loopback, with a thread of its own. It stops when dropped.
 pub struct Emulator {
@@ -35,6 +37,15 @@ impl Emulator {
     /// The shared listener, where a request is the VM's at its source address, or the only VM's.
     pub fn address(&self) -> SocketAddr {
         self.listener.address
+    }
+
+    /// Opens one more listener, which speaks TLS for as long as the emulator runs.
+    pub fn serve_tls(&self, identity: &TlsIdentity) -> SocketAddr {
+        let socket = TcpListener::bind("127.0.0.1:0").expect("a port on loopback");
+        let address = socket.local_addr().expect("the port's number");
+        let port = Port::new(socket).with_tls(identity).expect("a certificate and its key");
+        self.listener.runtime.spawn(serve(port, self.listener.control.clone()));
+        address
     }
 
     /// Adds a VM, or replaces its namesake.
@@ -172,7 +183,8 @@ impl Listener {
     }
 
     fn serve(&self, socket: TcpListener) {
-        let task = self.runtime.spawn(serve_for(socket, self.control.clone(), self.owner.clone()));
+        let port = Port::new(socket).owned_by(self.owner.clone());
+        let task = self.runtime.spawn(serve(port, self.control.clone()));
         *self.task.lock().expect("an unpoisoned lock") = Some(task);
     }
 

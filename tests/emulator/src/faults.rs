@@ -17,9 +17,11 @@ pub enum Effect {
     Stall,
     /// Waits, then serves the request.
     DelayMs(u64),
+    /// Carries the request out at once, and waits before it replies.
+    DelayReplyMs(u64),
     /// Carries the request out, sends half of the body and closes the connection.
     Truncate,
-    /// Answers 200 with a web page; the request has no effect.
+    /// Answers 200 with a web page, as a proxy would; the request has no effect.
     Garbage,
     /// Answers with this; the request has no effect.
     Status { status: u16, body: String },

@@ -1,10 +1,12 @@
 //! Requests and replies as plain data, so that a fault can log, hold or damage them.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 
 use axum::body::Bytes;
 use axum::http::request::Parts;
+use base64::prelude::{BASE64_URL_SAFE, Engine};
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -51,6 +53,11 @@ impl Request {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).map(String::as_str)
+    }
+
+    /// The body, which must be a JSON object.
+    pub fn object(&self) -> Result<Value, Reply> {
+        self.json().map(Value::Object)
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Reply> {
@@ -101,6 +108,11 @@ impl Reply {
         Self::error_named(code, status, message.as_ref())
     }
 
+    /// The answer to a write whose etag is stale.
+    pub fn aborted(message: &str) -> Self {
+        Self::error_named(409, "ABORTED", message)
+    }
+
     pub fn failed_precondition(message: &str) -> Self {
         Self::error_named(400, "FAILED_PRECONDITION", message)
     }
@@ -113,6 +125,35 @@ impl Reply {
     pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
         self.headers.push((name, value.into()));
         self
+    }
+}
+
+/// A short tag that changes with the value, for etags and fingerprints.
+pub fn fingerprint(value: &impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    BASE64_URL_SAFE.encode(hasher.finish().to_be_bytes())
+}
+
+/// The elements of an array, and none of anything else.
+pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// A string's text, and an empty one for anything else.
+pub fn str_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Google's JSON takes a 64-bit number as a string or as a number.
+pub fn number(value: &Value) -> Option<u64> {
+    value.as_u64().or_else(|| value.as_str()?.parse().ok())
+}
+
+/// Lays the fields of one object over another.
+pub fn merge(object: &mut Value, fields: Value) {
+    if let (Value::Object(object), Value::Object(fields)) = (object, fields) {
+        object.extend(fields);
     }
 }
 

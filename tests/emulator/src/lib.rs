@@ -1,4 +1,4 @@
-//! Google Compute Engine as a VM sees it: the metadata server and the APIs that the agent calls.
+//! A Google Cloud project: the metadata server, and the APIs that the agent and the guide call.
 //!
 //! ```
 //! use gce_emulator::{Effect, Emulator, Fault, Vm};
@@ -18,13 +18,18 @@ mod control;
 mod emulator;
 mod faults;
 mod http;
+mod iam;
+mod latency;
 mod limit;
+mod machines;
 mod metadata;
 mod options;
 mod server;
+mod stats;
+mod tls;
 mod vm;
 
-pub use api::compute::PersistentDisk;
+pub use api::compute::{Image, PersistentDisk};
 pub use api::secrets::Secret;
 pub use api::storage::Object;
 pub use api::waiters::{Waiter, WaiterState};
@@ -32,6 +37,8 @@ pub use cloud::{LoggedRequest, PROJECT, PROJECT_NUMBER, ZONE};
 pub use control::Control;
 pub use emulator::{Emulator, VmHandle};
 pub use faults::{Effect, Fault, FaultId, RandomFaults};
-pub use options::Options;
-pub use server::serve;
+pub use options::{Options, Span};
+pub use server::{Port, serve};
+pub use stats::{QuotaUse, Stats};
+pub use tls::TlsIdentity;
 pub use vm::{Disk, Vm};

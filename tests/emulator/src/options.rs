@@ -1,8 +1,12 @@
 //! Google's limits, and a choice of behaviour wherever the real one is unconfirmed.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+/// The least and the most milliseconds that something takes.
+pub type Span = [u64; 2];
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -12,6 +16,8 @@ pub struct Options {
     pub guest_window_ms: u64,
     /// 429 or 503.
     pub guest_throttle_status: u16,
+    /// Whether `getGuestAttributes` counts against the queries of the VM that it reads.
+    pub guest_limit_counts_api_reads: bool,
     /// The organisation policy that overrides `enable-guest-attributes`.
     pub guest_attributes_forbidden: bool,
     /// Whether written guest attributes show in a recursive read, and so wake its long polls.
@@ -27,7 +33,6 @@ pub struct Options {
     pub quota_window_ms: u64,
     pub runtime_config_writes: usize,
     pub runtime_config_reads: usize,
-    pub runtime_config_watches: usize,
     pub runtime_config_bytes: usize,
     /// False is a project where the API is not enabled.
     pub runtime_config_enabled: bool,
@@ -35,8 +40,7 @@ pub struct Options {
     pub page_size: usize,
     /// Whether an empty list is `{}`, or has an empty array.
     pub omit_empty_lists: bool,
-    /// 9 or 10: Google's guide and its discovery document disagree.
-    pub waiter_failure_code: u8,
+    pub secret_accesses: usize,
     /// 404, or 403 to hide whether the secret exists.
     pub missing_secret_status: u16,
     /// Whether a secret's name is echoed with the project's number, or with its id.
@@ -49,14 +53,39 @@ pub struct Options {
     pub stock: BTreeMap<String, usize>,
     /// How many VMs the project may have.
     pub instance_quota: Option<usize>,
+    /// Limits by Google's metric, such as `N2_CPUS` or `GPUS_ALL_REGIONS`. Others are unlimited.
+    pub resource_quotas: BTreeMap<String, usize>,
+    /// Zones whose calls fail with 503, and which an aggregated list can't include.
+    pub unreachable_zones: Vec<String>,
+    /// Whether an API must be enabled, and a subnet, image or account exist, before it is used.
+    /// Otherwise a test may make names up.
+    pub strict: bool,
     /// Whether a hopeless `bulkInsert`, or one with a name in use, is refused at once. Otherwise
     /// its operation makes what it can, and reports on the rest.
     pub bulk_refuses_up_front: bool,
+    /// Whether a failed `bulkInsert` gives the cause, or only its VMs' own operations do.
+    pub bulk_error_has_cause: bool,
     pub create_ms: u64,
     /// How long a deleted VM stays `STOPPING`. With none, until the test removes it.
     pub delete_ms: Option<u64>,
     /// How long `operations/*/wait` may block. Google may answer early.
     pub operation_wait_ms: u64,
+    /// How long a policy may not name a new service account.
+    pub new_account_ms: u64,
+    /// A reply from an API; also a token or a guest attribute, which the host has to fetch.
+    pub reply_ms: Span,
+    /// A page of one of Compute's lists.
+    pub list_ms: Span,
+    /// The reply to a `bulkInsert`, whose operation starts at once.
+    pub bulk_insert_ms: Span,
+    /// Creating, starting, stopping or deleting VMs, on top of `create_ms` or `delete_ms`.
+    pub vm_operation_ms: Span,
+    /// Any other operation.
+    pub operation_ms: Span,
+    /// Picks the times within the spans.
+    pub seed: u64,
+    /// Multiplies every option whose name ends in `_ms`.
+    pub time_scale: f64,
 }
 
 impl Default for Options {
@@ -64,6 +93,7 @@ impl Default for Options {
         Self {
             guest_window_ms: 60_000,
             guest_throttle_status: 429,
+            guest_limit_counts_api_reads: false,
             guest_attributes_forbidden: false,
             guest_attributes_in_tree: false,
             guest_put_echoes: false,
@@ -73,12 +103,11 @@ impl Default for Options {
             quota_window_ms: 60_000,
             runtime_config_writes: 1200,
             runtime_config_reads: 6000,
-            runtime_config_watches: 600,
             runtime_config_bytes: 4_000_000,
             runtime_config_enabled: true,
             page_size: 500,
             omit_empty_lists: true,
-            waiter_failure_code: 9,
+            secret_accesses: 90_000,
             missing_secret_status: 404,
             secret_name_has_number: true,
             storage_media_headers: true,
@@ -86,10 +115,54 @@ impl Default for Options {
             compute_writes: 1500,
             stock: BTreeMap::new(),
             instance_quota: None,
+            resource_quotas: BTreeMap::new(),
+            unreachable_zones: Vec::new(),
+            strict: false,
             bulk_refuses_up_front: false,
+            bulk_error_has_cause: true,
             create_ms: 0,
             delete_ms: Some(0),
             operation_wait_ms: 120_000,
+            new_account_ms: 0,
+            reply_ms: [0, 0],
+            list_ms: [0, 0],
+            bulk_insert_ms: [0, 0],
+            vm_operation_ms: [0, 0],
+            operation_ms: [0, 0],
+            seed: 0,
+            time_scale: 1.0,
         }
+    }
+}
+
+impl Options {
+    /// Makes replies and operations slow, restores every rate limit, and leaves the cause out of a
+    /// failed `bulkInsert`. The rest stays.
+    pub fn make_realistic(&mut self, seed: u64, time_scale: f64) {
+        let stated = Self::default();
+        *self = Self {
+            guest_window_ms: stated.guest_window_ms,
+            quota_window_ms: stated.quota_window_ms,
+            runtime_config_writes: stated.runtime_config_writes,
+            runtime_config_reads: stated.runtime_config_reads,
+            secret_accesses: stated.secret_accesses,
+            compute_reads: stated.compute_reads,
+            compute_writes: stated.compute_writes,
+            bulk_error_has_cause: false,
+            new_account_ms: 5000,
+            reply_ms: [100, 2000],
+            list_ms: [100, 30_000],
+            bulk_insert_ms: [1000, 30_000],
+            vm_operation_ms: [8000, 40_000],
+            operation_ms: [1000, 15_000],
+            seed,
+            time_scale,
+            ..self.clone()
+        };
+    }
+
+    /// The real time that so many of the cloud's milliseconds take.
+    pub(crate) fn scaled(&self, ms: u64) -> Duration {
+        Duration::try_from_secs_f64(ms as f64 * self.time_scale / 1000.0).unwrap_or_default()
     }
 }

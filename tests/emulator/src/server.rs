@@ -1,73 +1,118 @@
 //! The way of a request: whose it is, the log, its fault, and the service that answers it.
 
-use std::net::{SocketAddr, TcpListener};
+use std::convert::Infallible;
+use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::time::{Duration, Instant, SystemTime};
 use std::{future, io};
 
-use axum::Router;
 use axum::body::{Body, Bytes, to_bytes};
-use axum::extract::ConnectInfo;
 use axum::response::Response;
-use axum::serve::ListenerExt;
 use futures_util::{StreamExt, stream};
-use tokio::sync::watch;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpSocket;
+use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
 
-use crate::cloud::LoggedRequest;
+use crate::cloud::{Cloud, LoggedRequest};
 use crate::control::Control;
 use crate::faults::{Effect, FaultId};
 use crate::http::{Reply, Request, text, timestamp};
+use crate::tls::TlsIdentity;
 use crate::{admin, api, metadata};
 
 const MAX_BODY: usize = 256 << 20;
+/// Thousands of VMs may connect at once.
+const BACKLOG: u32 = 8192;
 
-/// Serves everything on `listener` until the future is dropped.
-pub async fn serve(listener: TcpListener, control: Control) -> io::Result<()> {
-    serve_for(listener, control, None).await
-}
-
-/// As `serve`; with an `owner`, every request is that VM's.
-pub async fn serve_for(
-    listener: TcpListener,
-    control: Control,
+/// A bound socket, and how it is served.
+pub struct Port {
+    socket: TcpListener,
     owner: Option<String>,
-) -> io::Result<()> {
-    // Connections outlive this future, so they watch for its end.
-    let (_alive, ended) = watch::channel(());
-    let handler = move |ConnectInfo(source), request| {
-        let (control, owner, mut ended) = (control.clone(), owner.clone(), ended.clone());
-        async move {
-            tokio::select! {
-                biased;
-                _ = ended.changed() => dropped(),
-                response = handle(&control, owner, source, request) => response,
-            }
-        }
-    };
-    listener.set_nonblocking(true)?;
-    let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
-        let _ = stream.set_nodelay(true);
-    });
-    let service =
-        Router::new().fallback(handler).into_make_service_with_connect_info::<SocketAddr>();
-    axum::serve(listener, service).await
+    tls: Option<TlsAcceptor>,
 }
 
-async fn handle(
-    control: &Control,
+impl Port {
+    pub fn new(socket: TcpListener) -> Self {
+        Self { socket, owner: None, tls: None }
+    }
+
+    pub fn with_tls(self, identity: &TlsIdentity) -> io::Result<Self> {
+        Ok(Self { tls: Some(identity.acceptor()?), ..self })
+    }
+
+    /// With an owner, every request is that VM's.
+    pub(crate) fn owned_by(self, owner: Option<String>) -> Self {
+        Self { owner, ..self }
+    }
+}
+
+/// Where a connection comes from, and where it went.
+#[derive(Clone)]
+struct Peer {
     owner: Option<String>,
     source: SocketAddr,
-    request: axum::extract::Request,
-) -> Response {
+    destination: SocketAddr,
+}
+
+/// Serves everything on the port. Dropping the future closes the port and its connections.
+pub async fn serve(port: Port, control: Control) -> io::Result<()> {
+    port.socket.set_nonblocking(true)?;
+    let listener = TcpSocket::from_std_stream(std::os::fd::OwnedFd::from(port.socket).into())
+        .listen(BACKLOG)?;
+    let mut connections = JoinSet::new();
+    loop {
+        let (stream, source) = match listener.accept().await {
+            Ok(accepted) => accepted,
+            Err(error) => {
+                // Out of descriptors, as a rule. Some may be closed soon.
+                eprintln!("gce-emulator: cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                continue;
+            }
+        };
+        while connections.try_join_next().is_some() {}
+        let (owner, tls, control) = (port.owner.clone(), port.tls.clone(), control.clone());
+        connections.spawn(async move {
+            stream.set_nodelay(true)?;
+            let peer = Peer { owner, source, destination: stream.local_addr()? };
+            match tls {
+                Some(tls) => converse(tls.accept(stream).await?, &peer, &control).await,
+                None => converse(stream, &peer, &control).await,
+            }
+        });
+    }
+}
+
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    peer: &Peer,
+    control: &Control,
+) -> io::Result<()> {
+    let service =
+        service_fn(|request| async { Ok::<_, Infallible>(handle(control, peer, request).await) });
+    http1::Builder::new()
+        .serve_connection(TokioIo::new(stream), service)
+        .await
+        .map_err(io::Error::other)
+}
+
+async fn handle(control: &Control, peer: &Peer, request: hyper::Request<Incoming>) -> Response {
     let (parts, body) = request.into_parts();
-    let Ok(body) = to_bytes(body, MAX_BODY).await else { return dropped() };
+    let Ok(body) = to_bytes(Body::new(body), MAX_BODY).await else { return dropped() };
     let request = Request::new(&parts, body);
     if let ["_emulator", path @ ..] = request.path().as_slice() {
         return whole(admin::answer(control, &request, path).await.unwrap_or_else(|error| error));
     }
-    let call = Call::log(control, request, owner, source);
-    let Some((id, effect)) = call.fault.clone() else { return whole(call.serve().await) };
+    let exchange = Exchange::log(control, request, peer);
+    let Some((id, effect)) = exchange.fault.clone() else { return whole(exchange.serve().await) };
     let served = match effect {
-        Effect::Hold | Effect::DropReply | Effect::Truncate => Some(call.serve().await),
+        Effect::Hold | Effect::DelayReplyMs(_) | Effect::DropReply | Effect::Truncate => {
+            Some(exchange.serve().await)
+        }
         _ => None,
     };
     control.change(|cloud| *cloud.faults.hits.entry(id).or_default() += 1);
@@ -76,12 +121,23 @@ async fn handle(
         (Effect::Stall, _) => future::pending().await,
         (Effect::DelayMs(ms), _) => {
             tokio::time::sleep(Duration::from_millis(ms)).await;
-            whole(call.serve().await)
+            whole(exchange.serve().await)
         }
-        (Effect::Garbage, _) => whole(call.send(Reply::page(200, "Sign in to use this network."))),
+        (Effect::DelayReplyMs(ms), Some(reply)) => {
+            tokio::time::sleep(Duration::from_millis(ms)).await;
+            whole(reply)
+        }
+        (Effect::Garbage, _) => {
+            whole(exchange.send(Reply::page(200, "Sign in to use this network.")))
+        }
         (Effect::Status { status, body }, _) => {
             let kind = if body.starts_with('{') { "application/json" } else { "text/plain" };
-            whole(call.send(Reply::new(status, kind, body)))
+            let reply = Reply::new(status, kind, body);
+            whole(exchange.send(if exchange.is_metadata() {
+                metadata::stamp(reply)
+            } else {
+                reply
+            }))
         }
         (Effect::Truncate, Some(reply)) => truncated(reply),
         (Effect::Hold, Some(reply)) => {
@@ -93,7 +149,7 @@ async fn handle(
             let control = control.clone();
             let late = tokio::spawn(async move {
                 control.until(|cloud| cloud.faults.is_released(id).then_some(())).await;
-                call.serve().await
+                exchange.serve().await
             });
             late.await.map_or_else(|_| dropped(), whole)
         }
@@ -101,8 +157,24 @@ async fn handle(
     }
 }
 
+/// The VM that sent a request.
+fn sender(cloud: &Cloud, request: &Request, peer: &Peer) -> Option<String> {
+    let by_address = || {
+        let by_loopback = match peer.destination.ip().to_canonical() {
+            IpAddr::V4(address) => cloud.machines.with_loopback(address),
+            IpAddr::V6(_) => None,
+        };
+        let machine = by_loopback.or_else(|| cloud.machines.at(peer.source.ip()))?;
+        Some(machine.spec.name.clone())
+    };
+    (api::auth::token(cloud, request).map(|token| token.vm.clone()))
+        .or_else(|| request.header("x-emulator-vm").map(Into::into))
+        .or_else(|| peer.owner.clone())
+        .or_else(by_address)
+}
+
 /// A request that has been logged.
-struct Call {
+struct Exchange {
     control: Control,
     request: Request,
     vm: Option<String>,
@@ -110,11 +182,10 @@ struct Call {
     fault: Option<(FaultId, Effect)>,
 }
 
-impl Call {
-    fn log(control: &Control, request: Request, owner: Option<String>, source: SocketAddr) -> Self {
-        let (vm, entry, fault) = control.change(|cloud| {
-            let by_token = api::auth::token(cloud, &request).map(|token| token.vm.clone());
-            let vm = by_token.or(owner).or_else(|| cloud.machine_at(source.ip()));
+impl Exchange {
+    fn log(control: &Control, request: Request, peer: &Peer) -> Self {
+        let (vm, entry, fault) = control.record(|cloud| {
+            let vm = sender(cloud, &request, peer);
             let fault = cloud.faults.draw(&request, vm.as_deref());
             let entry = cloud.log_start + cloud.log.len();
             cloud.log.push(LoggedRequest {
@@ -138,21 +209,22 @@ impl Call {
     }
 
     async fn serve(&self) -> Reply {
-        let answer = match self.is_metadata() {
-            true => metadata::answer(&self.control, &self.request, self.vm.as_deref()).await,
-            false => api::answer(&self.control, &self.request).await,
-        };
-        self.send(answer.unwrap_or_else(|error| error))
+        let Self { control, request, .. } = self;
+        self.send(match request.path().as_slice() {
+            _ if self.is_metadata() => metadata::answer(control, request, self.vm.as_deref()).await,
+            ["batch", ..] => api::batch::answer(control, request).await,
+            _ => api::answer(control, request).await,
+        })
     }
 
     fn send(&self, reply: Reply) -> Reply {
-        self.control.change(|cloud| {
+        self.control.record(|cloud| {
             let index = self.entry.checked_sub(cloud.log_start);
             if let Some(entry) = index.and_then(|index| cloud.log.get_mut(index)) {
                 entry.status = Some(reply.status);
             }
         });
-        if self.is_metadata() { metadata::stamp(reply) } else { reply }
+        reply
     }
 }
 

@@ -1,14 +1,11 @@
-//! A VM: how a test describes one, and what the cloud remembers of it.
+//! A VM, as a test describes one.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::cloud::{PROJECT, ZONE};
-use crate::limit::Limit;
 
 pub const CLOUD_PLATFORM: &str = "https://www.googleapis.com/auth/cloud-platform";
 
@@ -45,6 +42,8 @@ pub struct Disk {
     pub kind: String,
     /// The name of the persistent disk.
     pub source: Option<String>,
+    /// Whether the persistent disk is deleted with the VM.
+    pub auto_delete: bool,
 }
 
 impl Default for Vm {
@@ -63,7 +62,7 @@ impl Default for Vm {
             preemptible: false,
             spot: false,
             max_run_duration_s: None,
-            service_account: Some(format!("node@{PROJECT}.iam.gserviceaccount.com")),
+            service_account: Some(default_account()),
             scopes: vec![CLOUD_PLATFORM.into()],
         }
     }
@@ -77,6 +76,7 @@ impl Default for Disk {
             mode: "READ_WRITE".into(),
             kind: "PERSISTENT-BALANCED".into(),
             source: None,
+            auto_delete: false,
         }
     }
 }
@@ -115,24 +115,6 @@ impl Vm {
     }
 }
 
-pub struct Machine {
-    pub id: u64,
-    pub ip: IpAddr,
-    pub spec: Vm,
-    /// As the Compute API spells it.
-    pub status: String,
-    pub created: SystemTime,
-    pub started: Option<SystemTime>,
-    /// Laid over the metadata tree, by URL path under `instance/`. Null removes a key.
-    pub leaves: BTreeMap<String, Value>,
-    /// By `namespace/key`.
-    pub guest_attributes: BTreeMap<String, String>,
-    pub guest_limit: Limit,
-}
-
-impl Machine {
-    pub fn start(&mut self, at: SystemTime) {
-        (self.status, self.created, self.started) =
-            ("RUNNING".into(), self.created.min(at), Some(at));
-    }
+pub fn default_account() -> String {
+    format!("node@{PROJECT}.iam.gserviceaccount.com")
 }

@@ -1,10 +1,11 @@
-//! Cloud Storage: reading an object. Buckets keep no old generations.
+//! Cloud Storage: buckets, and reading an object. Buckets keep no old generations.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::cloud::Cloud;
-use crate::http::{Answer, Reply, Request};
+use super::{Call, no_such_call};
+use crate::cloud::{Cloud, PROJECT_NUMBER};
+use crate::http::{Answer, Reply, Request, merge, str_of};
 
 const CONTENT_TYPE: &str = "application/octet-stream";
 
@@ -24,10 +25,36 @@ impl Object {
     }
 }
 
-pub fn get(cloud: &Cloud, request: &Request, bucket: &str, name: &str) -> Answer {
-    if request.method != "GET" {
-        return Err(super::no_such_call());
+pub fn answer(cloud: &mut Cloud, call: &Call) -> Answer {
+    let missing = || Reply::error(404, "The specified bucket does not exist.");
+    Ok(Reply::json(&match (call.route.method.as_str(), call.route.path.as_slice()) {
+        ("objects.get", [_, bucket, _, name]) => return get(cloud, call.request, bucket, name),
+        ("buckets.create", _) => create_bucket(cloud, call.request.object()?)?,
+        ("buckets.get", [_, name]) => cloud.buckets.get(*name).ok_or_else(missing)?.clone(),
+        _ => return Err(no_such_call()),
+    }))
+}
+
+fn create_bucket(cloud: &mut Cloud, mut bucket: Value) -> Result<Value, Reply> {
+    let name = str_of(&bucket["name"]).to_owned();
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_.".contains(c);
+    if !(3..=63).contains(&name.len()) || !name.chars().all(is_allowed) {
+        return Err(Reply::error(400, format!("Invalid bucket name: '{name}'")));
     }
+    if cloud.buckets.contains_key(&name) {
+        return Err(Reply::error(409, "You already own the named bucket."));
+    }
+    let location = bucket["location"].as_str().unwrap_or("US").to_uppercase();
+    let number = PROJECT_NUMBER.to_string();
+    merge(
+        &mut bucket,
+        json!({"kind": "storage#bucket", "id": name, "location": location, "projectNumber": number}),
+    );
+    cloud.buckets.insert(name, bucket.clone());
+    Ok(bucket)
+}
+
+fn get(cloud: &Cloud, request: &Request, bucket: &str, name: &str) -> Answer {
     let media = request.param("alt") == Some("media");
     let fail = |status, message: String| match media {
         true => Reply::new(status, "text/html; charset=UTF-8", message),

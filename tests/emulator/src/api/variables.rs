@@ -1,16 +1,12 @@
 //! Runtime Configurator's variables.
 
-use std::time::Duration;
-
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::runtime_config::{Config, Contents, Variable, missing};
 use super::{no_such_call, page};
-use crate::cloud::Cloud;
-use crate::control::Control;
-use crate::http::{Answer, Reply, Request, timestamp};
+use crate::http::{Reply, Request, timestamp};
 use crate::options::Options;
 
 #[derive(Deserialize)]
@@ -104,33 +100,6 @@ fn delete(config: &mut Config, path: &str, recursive: bool) -> Result<Value, Rep
     Ok(json!({}))
 }
 
-pub async fn watch(control: &Control, request: &Request, config: &str, path: &str) -> Answer {
-    let newer_than = request
-        .json::<Value>()
-        .ok()
-        .and_then(|body| humantime::parse_rfc3339(body["newerThan"].as_str()?).ok());
-    let read = |cloud: &Cloud| {
-        let config = cloud.runtime_config.configs.get(config)?;
-        Some((config.name.clone(), config.variables.get(path)?.clone()))
-    };
-    let (parent, first) = read(&control.lock()).ok_or_else(|| missing("Variable", path))?;
-    let changed = control.until(|cloud| match read(cloud) {
-        None => Some((first.clone(), "DELETED")),
-        Some((_, now)) if now.updated > newer_than.unwrap_or(first.updated) => {
-            Some((now, "UPDATED"))
-        }
-        Some(_) => None,
-    });
-    Ok(Reply::json(&match tokio::time::timeout(Duration::from_secs(60), changed).await {
-        Ok((variable, state)) => {
-            let mut shown = show(&parent, path, &variable, true);
-            shown["state"] = state.into();
-            shown
-        }
-        Err(_) => show(&parent, path, &first, true),
-    }))
-}
-
 fn show(parent: &str, path: &str, variable: &Variable, with_contents: bool) -> Value {
     let mut shown = json!({"name": format!("{parent}/variables/{path}"), "updateTime": timestamp(variable.updated)});
     match &variable.contents {
@@ -149,7 +118,7 @@ pub fn is_under(path: &str, prefix: &str) -> bool {
     path.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('/'))
 }
 
-pub fn is_segment(segment: &str) -> bool {
+fn is_segment(segment: &str) -> bool {
     segment.len() <= 64
         && segment.starts_with(|c: char| c.is_ascii_alphanumeric())
         && !segment.ends_with('-')

@@ -1,13 +1,11 @@
 //! Guest attributes: the one part of the metadata that a VM may write.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::{TEXT, not_found};
 use crate::cloud::Cloud;
 use crate::http::{Answer, Reply, Request, text};
-use crate::vm::Machine;
+use crate::machines::Machine;
 
 const MAX_KEY: usize = 128;
 const MAX_VALUE: usize = 256 << 10;
@@ -16,15 +14,12 @@ pub fn answer(cloud: &mut Cloud, request: &Request, vm: &str, path: &[&str]) -> 
     if !cloud.guest_attributes_enabled(vm) {
         return Err(Reply::page(403, "Guest attributes endpoint access is disabled."));
     }
+    if !cloud.admit_guest_query(vm) {
+        let status = cloud.options.guest_throttle_status;
+        return Err(Reply::page(status, "Too many guest attribute queries."));
+    }
     let options = &cloud.options;
     let machine = cloud.machines.get_mut(vm).ok_or_else(not_found)?;
-    let minute = Duration::from_millis(options.guest_window_ms);
-    if !machine.guest_limit.admit(&[(10, minute), (3, minute / 60)]) {
-        return Err(Reply::page(
-            options.guest_throttle_status,
-            "Too many guest attribute queries.",
-        ));
-    }
     let key = path.join("/");
     let list = |directory: &Value, suffix: &str| {
         let entries = directory.as_object().ok_or_else(not_found)?;
@@ -81,7 +76,7 @@ impl Cloud {
     pub fn guest_attributes_enabled(&self, vm: &str) -> bool {
         const KEY: &str = "enable-guest-attributes";
         let own = self.machines.get(vm).and_then(|machine| machine.spec.attributes.get(KEY));
-        let value = own.or(self.project_attributes.get(KEY)).map(|value| value.to_lowercase());
+        let value = own.or(self.project_attributes().get(KEY)).map(|value| value.to_lowercase());
         !self.options.guest_attributes_forbidden
             && matches!(value.as_deref(), Some("true" | "y" | "yes" | "1"))
     }

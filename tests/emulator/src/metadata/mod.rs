@@ -10,10 +10,31 @@ use crate::api::auth;
 use crate::cloud::Cloud;
 use crate::control::Control;
 use crate::http::{Answer, Reply, Request};
+use crate::latency;
+use crate::stats::UNKNOWN_CALLER;
 
 const TEXT: &str = "application/text";
 
-pub async fn answer(control: &Control, request: &Request, vm: Option<&str>) -> Answer {
+pub async fn answer(control: &Control, request: &Request, vm: Option<&str>) -> Reply {
+    let (method, leaves_the_host) = match request.path().as_slice() {
+        [_, _, "instance", "guest-attributes", ..] => {
+            (format!("metadata.guestAttributes.{}", request.method.to_lowercase()), true)
+        }
+        [_, _, "instance", "service-accounts", _, "token"] => ("metadata.token".into(), true),
+        _ if request.flag("wait_for_change") => ("metadata.wait".into(), false),
+        _ => ("metadata.get".into(), false),
+    };
+    let caller = vm.unwrap_or(UNKNOWN_CALLER);
+    control.record(|cloud| cloud.stats.count_call(caller, &method));
+    let reply = serve(control, request, vm).await.unwrap_or_else(|error| error);
+    control.record(|cloud| cloud.stats.count_status(reply.status));
+    if leaves_the_host {
+        latency::pause(control, |options| options.reply_ms, caller, &method).await;
+    }
+    stamp(reply)
+}
+
+async fn serve(control: &Control, request: &Request, vm: Option<&str>) -> Answer {
     let path = request.path();
     if request.header("x-forwarded-for").is_some() {
         return Err(Reply::page(403, "Request had an X-Forwarded-For header and was rejected."));
@@ -33,12 +54,12 @@ pub async fn answer(control: &Control, request: &Request, vm: Option<&str>) -> A
     let waits = request.flag("wait_for_change");
     match path {
         ["instance", "guest-attributes", path @ ..] => {
-            control.change(|cloud| guest::answer(cloud, request, vm, path))
+            control.record(|cloud| guest::answer(cloud, request, vm, path))
         }
         _ if request.method != "GET" => Err(Reply::page(405, "This key is read-only.")),
         ["instance", "service-accounts", _, "token"] if waits => Err(cannot_wait()),
         ["instance", "service-accounts", account, "token"] => {
-            control.change(|cloud| auth::issue(cloud, vm, account)).ok_or_else(not_found)
+            control.record(|cloud| auth::issue(cloud, vm, account)).ok_or_else(not_found)
         }
         [.., ""] if waits && !request.flag("recursive") => Err(cannot_wait()),
         _ if waits => long_poll(control, request, vm, path).await,
@@ -53,13 +74,29 @@ async fn long_poll(control: &Control, request: &Request, vm: &str, path: &[&str]
         Some(Err(_)) => return Err(Reply::page(400, "timeout_sec must be an integer.")),
     };
     let read = |cloud: &Cloud| tree::read(cloud, request, vm, path);
-    let current = read(&control.lock()).map(|reply| etag(&reply)).unwrap_or_default();
-    let last = request.param("last_etag").unwrap_or(&current);
-    let changed = control.until(|cloud| match read(cloud) {
-        Ok(reply) if etag(&reply) == last => None,
-        Err(reply) if reply.status == 404 && cloud.options.wait_on_missing_key => None,
-        answer => Some(answer),
-    });
+    let changed = async {
+        let mut last = request.param("last_etag").map(str::to_owned);
+        loop {
+            let (mut project, mut machine) = {
+                let cloud = control.lock();
+                let machine = cloud.machines.get(vm).ok_or_else(not_found)?;
+                let answer = read(&cloud);
+                let current = answer.as_ref().map(etag).unwrap_or_default();
+                let last = last.get_or_insert_with(|| current.clone());
+                match answer {
+                    Ok(_) if current == *last => {}
+                    Err(reply) if reply.status == 404 && cloud.options.wait_on_missing_key => {}
+                    answer => return answer,
+                }
+                (cloud.project_changes(), machine.changes())
+            };
+            // Only these two wake a poll, so that 5,000 of them cost nothing while they wait.
+            tokio::select! {
+                _ = project.changed() => {}
+                _ = machine.changed() => {}
+            }
+        }
+    };
     tokio::time::timeout(timeout, changed).await.unwrap_or_else(|_| read(&control.lock()))
 }
 

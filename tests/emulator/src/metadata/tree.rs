@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::{TEXT, guest, not_found};
 use crate::cloud::{Cloud, PROJECT, PROJECT_NUMBER};
 use crate::http::{Answer, Reply, Request};
-use crate::vm::{Disk, Machine};
+use crate::machines::Machine;
+use crate::vm::Disk;
 
 /// Directories whose keys are the user's, and so keep their spelling.
 const VERBATIM: [&str; 3] = ["attributes", "guest-attributes", "service-accounts"];
@@ -122,7 +123,7 @@ fn document(cloud: &Cloud, machine: &Machine) -> Value {
     let vm = &machine.spec;
     let flag = |on| if on { "TRUE" } else { "FALSE" };
     let disk = |(index, disk): (usize, &Disk)| json!({"deviceName": disk.device_name, "index": index, "interface": disk.interface, "mode": disk.mode, "type": disk.kind});
-    let disks: Value = [Disk::default()].iter().chain(&vm.disks).enumerate().map(disk).collect();
+    let disks: Value = machine.disks().enumerate().map(disk).collect();
     let mut accounts = json!({});
     if let Some(email) = &vm.service_account {
         accounts["default"] = json!({"aliases": ["default"], "email": email, "scopes": vm.scopes});
@@ -160,7 +161,7 @@ fn document(cloud: &Cloud, machine: &Machine) -> Value {
     json!({
         "instance": instance,
         "oslogin": {"authenticate": {"sessions": {}}},
-        "project": {"attributes": cloud.project_attributes, "numericProjectId": PROJECT_NUMBER, "projectId": PROJECT},
+        "project": {"attributes": cloud.project_attributes(), "numericProjectId": PROJECT_NUMBER, "projectId": PROJECT},
         "universe": {"universeDomain": "googleapis.com"},
     })
 }
@@ -173,10 +174,9 @@ fn network_interface(cloud: &Cloud, machine: &Machine) -> Value {
     let mask = machine.spec.subnet_mask.parse().unwrap_or(Ipv4Addr::BROADCAST);
     let gateway = (ip & mask) | Ipv4Addr::from_bits(1);
     let [a, b, c, d] = ip.octets();
-    let access = cloud
-        .options
-        .empty_access_config
-        .then(|| json!({"externalIp": "", "type": "ONE_TO_ONE_NAT"}));
+    let empty = cloud.options.empty_access_config.then(String::new);
+    let external = machine.external_ip().map(|ip| ip.to_string()).or(empty);
+    let access = external.map(|ip| json!({"externalIp": ip, "type": "ONE_TO_ONE_NAT"}));
     json!({
         "accessConfigs": Vec::from_iter(access),
         "dnsServers": [gateway],

@@ -44,7 +44,6 @@ fn variables_are_created_once_and_listed_in_pages() {
 #[test]
 fn a_waiters_verdict_is_final() {
     let gce = Emulator::start();
-    let vm = gce.add_vm(Vm::new("a"));
     gce.add_waiter("qw", "one", Waiter::new("ready", 1));
     gce.add_waiter("qw", "two", Waiter::new("ready", 2));
     gce.add_waiter("qw", "late", Waiter { timeout_s: 0.0, ..Waiter::new("ready", 1) });
@@ -52,12 +51,8 @@ fn a_waiters_verdict_is_final() {
     assert_eq!(gce.waiter_state("qw", "two"), Some(WaiterState::Pending));
     gce.set_variable("qw", "ready/failure/b", "");
     gce.set_variable("qw", "ready/success/c", "");
-    let api = api(vm.address());
-    let operation =
-        |name| api(&format!("GET /v1beta1/{CONFIG}/operations/waiters/{name}"), Value::Null).json();
-    assert_eq!(operation("one")["response"]["done"], true);
-    assert_eq!(operation("two")["error"]["code"], 9);
-    assert_eq!(operation("late")["error"]["code"], 4);
+    let states = ["one", "two", "late"].map(|name| gce.waiter_state("qw", name).unwrap());
+    assert_eq!(states, [WaiterState::Succeeded, WaiterState::Failed, WaiterState::TimedOut]);
 }
 
 #[test]

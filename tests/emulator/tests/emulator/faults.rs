@@ -41,7 +41,7 @@ fn a_held_reply_is_stale_and_a_held_request_is_late() {
         vm.set_attribute("x", "old");
         let fault = gce.add_fault(Fault::on("/x", effect));
         let held = begin_get(vm.address(), "instance/attributes/x");
-        assert!(gce.wait_until(PATIENCE, || gce.fault_hits(fault) == 1));
+        assert!(gce.wait_until(TIMEOUT, || gce.fault_hits(fault) == 1));
         vm.set_attribute("x", "new");
         gce.release(fault);
         assert_eq!(finish(held).body, expected);
@@ -55,7 +55,7 @@ fn a_seed_gives_the_same_faults() {
         let vm = gce.add_vm(Vm::new("a"));
         gce.set_random_faults(RandomFaults { seed, rate: 0.5, for_requests: None });
         let _open = [(); 40].map(|()| begin_get(vm.address(), "instance/name"));
-        assert!(gce.wait_until(PATIENCE, || gce.requests().len() == 40));
+        assert!(gce.wait_until(TIMEOUT, || gce.requests().len() == 40));
         gce.requests().iter().map(|request| request.faulted).collect::<Vec<_>>()
     };
     assert_eq!(faulted(1), faulted(1));

@@ -6,4 +6,7 @@ mod apis;
 mod client;
 mod compute;
 mod faults;
+mod iam;
+mod load;
 mod metadata;
+mod resources;

@@ -53,7 +53,7 @@ fn a_long_poll_ends_on_a_change_a_stale_etag_or_its_timeout() {
     assert_eq!(finish(poll(&format!("{unchanged}&timeout_sec=0"))).body, "FALSE");
 
     let waiting = poll(&unchanged);
-    assert!(gce.wait_until(PATIENCE, || gce.requests().len() == 3));
+    assert!(gce.wait_until(TIMEOUT, || gce.requests().len() == 3));
     vm.set_metadata("preempted", "TRUE");
     assert_eq!(finish(waiting).body, "TRUE");
     assert_eq!(get(vm.address(), "instance/?wait_for_change=true").status, 400);
@@ -79,7 +79,7 @@ fn an_outage_cuts_polls_and_refuses_connections() {
     let gce = Emulator::start();
     let vm = gce.add_vm(Vm::new("a"));
     let waiting = begin_get(vm.address(), "instance/preempted?wait_for_change=true");
-    assert!(gce.wait_until(PATIENCE, || gce.requests().len() == 1));
+    assert!(gce.wait_until(TIMEOUT, || gce.requests().len() == 1));
     vm.refuse_connections();
     assert_eq!(finish(waiting).status, 0);
     assert!(TcpStream::connect(vm.address()).is_err());

@@ -1,57 +1,67 @@
-//! Reading and deleting instances.
+//! Reading instances.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::list::Filter;
-use super::{API, Event, link, not_found, operations, refusal, timestamp};
-use crate::api::{first_key, page};
-use crate::cloud::{Cloud, PROJECT};
-use crate::control::Control;
-use crate::http::{Reply, Request};
-use crate::vm::{Disk, Machine};
+use super::{
+    Event, bad_request, link, lists, name_in, not_found, project, refusal, resources, timestamp,
+};
+use crate::api::Call;
+use crate::cloud::Cloud;
+use crate::http::{Reply, merge};
+use crate::machines::Machine;
+use crate::vm::Disk;
 
-/// `key` is a name or an id.
-fn find<'a>(cloud: &'a Cloud, zone: &str, key: &str) -> Result<&'a Machine, Reply> {
+/// The VM that the call names, by its name or its id.
+pub fn find<'a>(cloud: &'a Cloud, call: &Call) -> Result<&'a Machine, Reply> {
+    let key = call.route.name();
     let machine =
-        key.parse().map_or_else(|_| cloud.machines.get(key), |id| cloud.machine_with_id(id));
+        key.parse().map_or_else(|_| cloud.machines.get(key), |id| cloud.machines.with_id(id));
     machine
-        .filter(|machine| machine.spec.zone == zone)
-        .ok_or_else(|| not_found(zone, "instances", key))
+        .filter(|machine| is_in_scope(machine, call))
+        .ok_or_else(|| not_found(&call.route.resource()))
 }
 
-pub fn get(cloud: &Cloud, zone: &str, key: &str) -> Result<Value, Reply> {
-    find(cloud, zone, key).map(show)
+fn is_in_scope(machine: &Machine, call: &Call) -> bool {
+    machine.spec.zone == name_in(&call.route.scope)
 }
 
-pub fn list(cloud: &Cloud, request: &Request, zone: &str) -> Result<Value, Reply> {
-    let filter = Filter::of(request)?;
-    let entries = (cloud.machines.range(first_key(request).to_owned()..))
-        .filter(|(_, machine)| machine.spec.zone == zone)
-        .map(|(name, machine)| (name, show(machine)))
-        .filter(|(_, instance)| filter.passes(instance));
-    let mut page =
-        page(&cloud.options, request, ("maxResults", "items"), entries, |_, instance| instance);
-    page["kind"] = "compute#instanceList".into();
-    Ok(page)
+pub fn path(machine: &Machine) -> String {
+    format!("zones/{}/instances/{}", machine.spec.zone, machine.spec.name)
 }
 
-pub fn guest_attributes(
-    cloud: &Cloud,
-    request: &Request,
-    zone: &str,
-    key: &str,
-) -> Result<Value, Reply> {
-    let machine = find(cloud, zone, key)?;
-    let name = &machine.spec.name;
-    if !cloud.guest_attributes_enabled(name) {
-        return Err(refusal(
-            400,
-            "badRequest",
-            "Guest attributes are not enabled for this instance.",
-        ));
+pub fn event(event: &'static str, machine: &Machine) -> Event {
+    Event {
+        event,
+        name: machine.spec.name.clone(),
+        id: machine.id.to_string(),
+        loopback: machine.loopback().to_string(),
     }
+}
+
+pub fn get(cloud: &Cloud, call: &Call) -> Result<Value, Reply> {
+    Ok(shown(cloud, find(cloud, call)?).clone())
+}
+
+pub fn list(cloud: &Cloud, call: &Call) -> Result<Value, Reply> {
+    let machines = cloud.machines.iter().filter(|machine| is_in_scope(machine, call));
+    lists::list(cloud, call, "instance", machines.map(|machine| shown(cloud, machine)))
+}
+
+pub fn aggregated_list(cloud: &Cloud, call: &Call) -> Result<Value, Reply> {
+    lists::aggregated(cloud, call, cloud.machines.iter().map(|machine| shown(cloud, machine)))
+}
+
+pub fn guest_attributes(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
+    let (request, name) = (call.request, &find(cloud, call)?.spec.name.clone());
+    if !cloud.guest_attributes_enabled(name) {
+        return Err(bad_request("Guest attributes are not enabled for this instance."));
+    }
+    if cloud.options.guest_limit_counts_api_reads && !cloud.admit_guest_query(name) {
+        return Err(refusal(403, "rateLimitExceeded", "Too many guest attribute queries."));
+    }
+    let machine = find(cloud, call)?;
     let missing = |path| {
         refusal(
             404,
@@ -59,7 +69,7 @@ pub fn guest_attributes(
             &format!("The resource '{path}' of type 'Guest Attribute' was not found."),
         )
     };
-    let mut reply = json!({"kind": "compute#guestAttributes", "selfLink": link(zone, "instances", name) + "/guestAttributes"});
+    let mut reply = json!({"kind": "compute#guestAttributes", "selfLink": link(&path(machine)) + "/guestAttributes"});
     if let Some(path) = request.param("variableKey") {
         reply["variableKey"] = path.into();
         reply["variableValue"] =
@@ -82,43 +92,47 @@ pub fn guest_attributes(
     Ok(reply)
 }
 
-pub fn delete(
-    control: &Control,
-    cloud: &mut Cloud,
-    zone: &str,
-    key: &str,
-) -> Result<String, Reply> {
-    let machine = find(cloud, zone, key)?;
-    let (id, name) = (machine.id, machine.spec.name.clone());
-    let target = json!({"targetId": id.to_string(), "targetLink": link(zone, "instances", &name)});
-    let operation = operations::start(cloud, zone, "delete", target);
-    cloud.machines.entry(name.clone()).and_modify(|machine| machine.status = "STOPPING".into());
-    cloud.compute.events.push(Event { event: "deleting", name: name.clone(), id: id.to_string() });
-    let (control, delay, finished) = (control.clone(), cloud.options.delete_ms, operation.clone());
-    tokio::spawn(async move {
-        match delay {
-            Some(ms) => tokio::time::sleep(Duration::from_millis(ms)).await,
-            None => control.until(|cloud| cloud.machine_with_id(id).is_none().then_some(())).await,
-        }
-        control.change(|cloud| {
-            if cloud.machine_with_id(id).is_some() {
-                cloud.machines.remove(&name);
-            }
-            operations::finish(cloud, &finished, Value::Null);
-        });
-    });
-    Ok(operation)
+fn shown<'a>(cloud: &Cloud, machine: &'a Machine) -> &'a Value {
+    machine.shown.get_or_init(|| show(cloud, machine))
 }
 
-fn show(machine: &Machine) -> Value {
+fn show_disk(machine: &Machine, index: usize, disk: &Disk) -> Value {
+    let vm = &machine.spec;
+    let mut shown = json!({
+        "index": index,
+        "boot": index == 0,
+        "autoDelete": disk.auto_delete,
+        "deviceName": disk.device_name,
+        "mode": disk.mode,
+        "type": "SCRATCH",
+    });
+    if disk.kind != "LOCAL-SSD" {
+        let source =
+            link(&format!("zones/{}/disks/{}", vm.zone, disk.source.as_ref().unwrap_or(&vm.name)));
+        merge(&mut shown, json!({"type": "PERSISTENT", "source": source}));
+    }
+    shown
+}
+
+fn show_interface(cloud: &Cloud, machine: &Machine) -> Value {
+    let mut shown = json!({"name": "nic0", "networkIP": machine.ip});
+    if let Some(path) = &machine.details.subnet {
+        shown["subnetwork"] = link(path).into();
+        if let Some(subnet) = resources::find(cloud, path) {
+            shown["network"] = subnet["network"].clone();
+        }
+    }
+    if let Some(ip) = machine.external_ip() {
+        shown["accessConfigs"] =
+            json!([{"name": "external-nat", "type": "ONE_TO_ONE_NAT", "natIP": ip}]);
+    }
+    shown
+}
+
+fn show(cloud: &Cloud, machine: &Machine) -> Value {
     let (vm, zone) = (&machine.spec, &machine.spec.zone);
-    let disk = |(index, disk): (usize, &Disk)| {
-        let source = link(zone, "disks", disk.source.as_ref().unwrap_or(&vm.name));
-        json!({"index": index, "boot": index == 0, "deviceName": disk.device_name, "mode": disk.mode, "source": source})
-    };
-    let disks: Value = [Disk::default()].iter().chain(&vm.disks).enumerate().map(disk).collect();
-    let items: Value =
-        vm.attributes.iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
+    let disks: Value =
+        machine.disks().enumerate().map(|(index, disk)| show_disk(machine, index, disk)).collect();
     let accounts: Value = vm
         .service_account
         .iter()
@@ -128,14 +142,14 @@ fn show(machine: &Machine) -> Value {
         "kind": "compute#instance",
         "id": machine.id.to_string(),
         "name": vm.name,
-        "selfLink": link(zone, "instances", &vm.name),
-        "zone": format!("{API}/projects/{PROJECT}/zones/{zone}"),
-        "machineType": link(zone, "machineTypes", &vm.machine_type),
+        "selfLink": link(&path(machine)),
+        "zone": link(&format!("zones/{zone}")),
+        "machineType": link(&format!("zones/{zone}/machineTypes/{}", vm.machine_type)),
         "status": machine.status,
         "creationTimestamp": timestamp(machine.created),
         "disks": disks,
-        "metadata": {"items": items},
-        "networkInterfaces": [{"name": "nic0", "networkIP": machine.ip}],
+        "metadata": project::show_metadata(&vm.attributes),
+        "networkInterfaces": [show_interface(cloud, machine)],
         "serviceAccounts": accounts,
         "tags": {"items": vm.tags},
         "scheduling": {
@@ -145,6 +159,7 @@ fn show(machine: &Machine) -> Value {
             "provisioningModel": if vm.spot { "SPOT" } else { "STANDARD" },
         },
     });
+    merge(&mut instance, machine.details.echoed.clone());
     if !vm.labels.is_empty() {
         instance["labels"] = json!(vm.labels);
     }

@@ -1,129 +1,147 @@
-//! The Compute API: instances, disks and zone operations.
+//! The Compute API. A resource is known by its path below the project, such as `zones/Z/disks/D`.
 
-mod bulk;
+mod changes;
+mod create;
+mod disks;
+mod fields;
+mod filter;
+mod images;
 mod instances;
-mod list;
+mod limits;
+mod lists;
+mod machine_types;
+mod networks;
 mod operations;
+mod project;
 mod properties;
+mod resources;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::disks::PersistentDisk;
+pub use self::images::Image;
+pub use self::operations::wait;
+use super::{Call, no_such_call};
 use crate::cloud::{Cloud, PROJECT};
-use crate::control::Control;
-use crate::http::{Answer, Reply, Request};
-use crate::limit::Limit;
+use crate::http::Reply;
+
+const API: &str = "https://www.googleapis.com/compute/v1";
 
 #[derive(Default)]
 pub struct Compute {
-    pub disks: BTreeMap<String, PersistentDisk>,
     /// What the API has done to VMs, for whoever runs real ones.
     pub events: Vec<Event>,
+    /// Everything but VMs and operations, as the API shows it.
+    resources: BTreeMap<String, Value>,
+    /// The resources that are being created or deleted.
+    unready: HashSet<String>,
     operations: BTreeMap<String, Value>,
     /// The operation that each `requestId` started.
     requests: HashMap<String, String>,
     running_bulk_inserts: usize,
-    quotas: HashMap<&'static str, Limit>,
-}
-
-/// A disk that VMs can attach by name.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct PersistentDisk {
-    /// Such as `pd-ssd`.
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub size_gb: u64,
-    /// `projects/P/global/images/NAME`.
-    pub source_image: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Event {
-    /// `created` or `deleting`.
+    /// `created`, `deleting`, `stopping` or `started`.
     pub event: &'static str,
     pub name: String,
     pub id: String,
+    /// See `Machine::loopback`.
+    pub loopback: String,
 }
 
-pub async fn answer(control: &Control, request: &Request, zone: &str, path: &[&str]) -> Answer {
-    admit(&mut control.lock(), request, path)?;
-    let body = match (request.method.as_str(), path) {
-        ("GET", ["instances"]) => instances::list(&control.lock(), request, zone),
-        ("GET", ["instances", key]) => instances::get(&control.lock(), zone, key),
-        ("GET", ["instances", key, "getGuestAttributes"]) => {
-            instances::guest_attributes(&control.lock(), request, zone, key)
-        }
-        ("DELETE", ["instances", key]) => {
-            operations::once(control, request, |cloud| instances::delete(control, cloud, zone, key))
-        }
-        ("POST", ["instances", "bulkInsert"]) => {
-            operations::once(control, request, |cloud| bulk::insert(control, cloud, request, zone))
-        }
-        ("GET", ["operations"]) => operations::list(&control.lock(), request),
-        ("GET", ["operations", name]) => operations::get(&control.lock(), zone, name),
-        ("POST", ["operations", name, "wait"]) => operations::wait(control, zone, name).await,
-        ("GET", ["disks", name]) => disk(&control.lock(), zone, name),
-        _ => Err(super::no_such_call()),
-    }?;
-    Ok(Reply::json(&match request.param("fields") {
-        Some(fields) => list::select(&body, fields),
-        None => body,
-    }))
-}
-
-fn admit(cloud: &mut Cloud, request: &Request, path: &[&str]) -> Result<(), Reply> {
-    let options = &cloud.options;
-    let (metric, calls) = match (request.method.as_str(), path) {
-        ("GET", _) | (_, ["operations", ..]) => ("Read requests", options.compute_reads),
-        _ => ("Queries", options.compute_writes),
+pub fn answer(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
+    let route = call.route;
+    if route.scope.strip_prefix("zones/").is_some_and(|zone| is_unreachable(cloud, zone)) {
+        return Err(unavailable());
+    }
+    let body = match call.request.method == "GET" || route.verb() == "wait" {
+        true => read(cloud, call)?,
+        false => operations::once(cloud, call, write)?,
     };
-    let quota = cloud.compute.quotas.entry(metric).or_default();
-    match quota.admit(&[(calls, Duration::from_millis(options.quota_window_ms))]) {
-        true => Ok(()),
-        false => Err(refusal(
-            403,
-            "rateLimitExceeded",
-            &format!("Quota exceeded for quota metric '{metric}'."),
-        )),
+    match call.request.param("fields") {
+        Some(mask) => fields::select(&body, mask),
+        None => Ok(body),
     }
 }
 
-fn disk(cloud: &Cloud, zone: &str, name: &str) -> Result<Value, Reply> {
-    let disk = cloud.compute.disks.get(name).ok_or_else(|| not_found(zone, "disks", name))?;
-    let mut shown = json!({
-        "kind": "compute#disk",
-        "name": name,
-        "selfLink": link(zone, "disks", name),
-        "sizeGb": disk.size_gb.to_string(),
-        "status": "READY",
-        "type": link(zone, "diskTypes", &disk.kind),
-    });
-    if let Some(image) = &disk.source_image {
-        shown["sourceImage"] = format!("{API}/{image}").into();
+fn read(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
+    match (*call.route.path.first().unwrap_or(&"projects"), call.route.verb()) {
+        ("instances", "get") => instances::get(cloud, call),
+        ("instances", "list") => instances::list(cloud, call),
+        ("instances", "aggregatedList") => instances::aggregated_list(cloud, call),
+        ("instances", "getGuestAttributes") => instances::guest_attributes(cloud, call),
+        ("operations", "get" | "wait") => operations::get(cloud, &call.route.resource()),
+        ("operations", "list") => operations::list(cloud, call),
+        ("projects" | "regions" | "zones", "get") => project::get(cloud, call),
+        ("machineTypes", "get") => machine_types::get(call),
+        ("images", "getFromFamily") => {
+            resources::get(cloud, &format!("global/{}", call.route.path.join("/")))
+        }
+        (_, "get") => resources::get(cloud, &call.route.resource()),
+        (_, "list") => resources::list(cloud, call),
+        _ => Err(no_such_call()),
     }
-    let users: Vec<_> = cloud.users_of(name).map(|vm| link(zone, "instances", vm)).collect();
-    if !users.is_empty() {
-        shown["users"] = users.into();
-    }
-    Ok(shown)
 }
 
-const API: &str = "https://www.googleapis.com/compute/v1";
-
-fn resource(zone: &str, collection: &str, name: &str) -> String {
-    format!("projects/{PROJECT}/zones/{zone}/{collection}/{name}")
+/// Returns the path of the operation that it starts.
+fn write(cloud: &mut Cloud, call: &Call) -> Result<String, Reply> {
+    match (call.route.collection(), call.route.verb()) {
+        ("instances", "insert") => create::one(cloud, call),
+        ("instances", "bulkInsert") => create::many(cloud, call),
+        ("instances", _) => changes::change(cloud, call),
+        ("projects", "setCommonInstanceMetadata") => project::set_metadata(cloud, call),
+        ("disks", "resize") => disks::resize(cloud, call),
+        ("disks", "createSnapshot") => disks::snapshot(cloud, call),
+        ("images", "deprecate") => images::deprecate(cloud, call),
+        (_, "insert") => resources::insert(cloud, call),
+        (_, "delete") => resources::delete(cloud, call),
+        _ => Err(no_such_call()),
+    }
 }
 
-fn link(zone: &str, collection: &str, name: &str) -> String {
-    format!("{API}/{}", resource(zone, collection, name))
+fn is_unreachable(cloud: &Cloud, zone: &str) -> bool {
+    cloud.options.unreachable_zones.iter().any(|other| other == zone)
+}
+
+/// The path of what a URL, a partial URL or a bare name in `parent` refers to. The path of another
+/// project's resource begins with `projects/`.
+fn path_of(reference: &str, parent: &str) -> String {
+    match reference.find("projects/").map(|start| &reference[start..]) {
+        Some(path) => path.strip_prefix(&format!("projects/{PROJECT}/")).unwrap_or(path).into(),
+        None if reference.contains('/') => reference.into(),
+        None => format!("{parent}/{reference}"),
+    }
+}
+
+/// The last part of a path or URL.
+fn name_in(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
+pub fn full_path(path: &str) -> String {
+    match path {
+        "" => format!("projects/{PROJECT}"),
+        _ if path.starts_with("projects/") => path.into(),
+        _ => format!("projects/{PROJECT}/{path}"),
+    }
+}
+
+fn link(path: &str) -> String {
+    format!("{API}/{}", full_path(path))
+}
+
+fn region_of(zone: &str) -> &str {
+    zone.rsplit_once('-').map_or(zone, |parts| parts.0)
 }
 
 /// This API's kind of error, with a reason.
-fn refusal(code: u16, reason: &str, message: &str) -> Reply {
+pub fn refusal(code: u16, reason: &str, message: &str) -> Reply {
     let errors = [json!({"domain": "global", "message": message, "reason": reason})];
     Reply {
         status: code,
@@ -131,12 +149,33 @@ fn refusal(code: u16, reason: &str, message: &str) -> Reply {
     }
 }
 
-fn not_found(zone: &str, collection: &str, name: &str) -> Reply {
-    refusal(
-        404,
-        "notFound",
-        &format!("The resource '{}' was not found", resource(zone, collection, name)),
-    )
+fn not_found(path: &str) -> Reply {
+    refusal(404, "notFound", &format!("The resource '{}' was not found", full_path(path)))
+}
+
+fn already_exists(path: &str) -> Reply {
+    refusal(409, "alreadyExists", &format!("The resource '{}' already exists", full_path(path)))
+}
+
+fn not_ready(path: &str) -> Reply {
+    refusal(400, "resourceNotReady", &format!("The resource '{}' is not ready", full_path(path)))
+}
+
+fn in_use(path: &str, user: &str) -> Reply {
+    let message = format!(
+        "The resource '{}' is already being used by '{}'",
+        full_path(path),
+        full_path(user)
+    );
+    refusal(400, "resourceInUseByAnotherResource", &message)
+}
+
+fn bad_request(message: &str) -> Reply {
+    refusal(400, "badRequest", message)
+}
+
+fn unavailable() -> Reply {
+    refusal(503, "backendError", "The service is currently unavailable.")
 }
 
 fn invalid(field: &str, value: &Value, why: &str) -> Reply {
@@ -148,4 +187,17 @@ fn invalid(field: &str, value: &Value, why: &str) -> Reply {
 fn timestamp(time: SystemTime) -> String {
     let local = humantime::format_rfc3339_millis(time - Duration::from_secs(8 * 3600));
     local.to_string().replace('Z', "-08:00")
+}
+
+pub fn is_rfc1035(name: &str) -> bool {
+    name.len() < 64
+        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && !name.ends_with('-')
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+}
+
+fn check_name<'a>(field: &str, name: &'a Value) -> Result<&'a str, Reply> {
+    name.as_str()
+        .filter(|name| is_rfc1035(name))
+        .ok_or_else(|| invalid(field, name, "Must be an RFC 1035 name."))
 }

@@ -1,0 +1,82 @@
+//! `getIamPolicy` and `setIamPolicy`, which every API has alike.
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::Call;
+use crate::cloud::Cloud;
+use crate::http::{Reply, fingerprint, items, str_of};
+use crate::iam::Policy;
+
+pub fn answer(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
+    let resource = call.route.resource();
+    if call.route.verb() == "setIamPolicy" {
+        let (old, sent) = (cloud.iam.policy(&resource), &call.request.object()?["policy"]);
+        // With no etag, Google overwrites whatever is there.
+        if sent["etag"].as_str().is_some_and(|sent| url_safe(sent) != etag(&old)) {
+            return Err(Reply::aborted(
+                "There were concurrent policy changes. Please retry the whole read-modify-write with exponential backoff.",
+            ));
+        }
+        let new = read(cloud, &old, sent)?;
+        cloud.iam.set_policy(&resource, new);
+    }
+    Ok(show(&cloud.iam.policy(&resource)))
+}
+
+/// Only what is new is checked, since a policy may still name a role that was deleted.
+fn read(cloud: &Cloud, old: &Policy, sent: &Value) -> Result<Policy, Reply> {
+    let mut policy = Policy::default();
+    for binding in items(&sent["bindings"]) {
+        let role = str_of(&binding["role"]);
+        if binding["condition"].is_object() {
+            if sent["version"] != 3 {
+                return Err(Reply::error(400, "A policy with conditions must have version 3."));
+            }
+            policy.conditional.push(binding.clone());
+            continue;
+        }
+        for member in items(&binding["members"]).map(str_of) {
+            if !old.bindings.get(role).is_some_and(|members| members.contains(member)) {
+                check(cloud, role, member).map_err(|why| Reply::error(400, why))?;
+            }
+            policy.bindings.entry(role.into()).or_default().insert(member.into());
+        }
+    }
+    Ok(policy)
+}
+
+fn check(cloud: &Cloud, role: &str, member: &str) -> Result<(), String> {
+    if !cloud.iam.has_role(role) {
+        return Err(format!("Role ({role}) does not exist in the resource's hierarchy."));
+    }
+    match member.split_once(':') {
+        Some(("serviceAccount", email)) => match cloud.iam.accounts.get(email) {
+            Some(account) if account.usable_at <= Instant::now() => Ok(()),
+            _ => Err(format!("Service account {email} does not exist.")),
+        },
+        Some(("user" | "group" | "domain", _)) => Ok(()),
+        _ => Err(format!("The member {member} is of an unknown type.")),
+    }
+}
+
+fn show(policy: &Policy) -> Value {
+    let plain =
+        policy.bindings.iter().map(|(role, members)| json!({"role": role, "members": members}));
+    let bindings: Vec<_> = plain.chain(policy.conditional.iter().cloned()).collect();
+    let version = if policy.conditional.is_empty() { 1 } else { 3 };
+    match bindings.is_empty() {
+        true => json!({"etag": etag(policy)}),
+        false => json!({"version": version, "etag": etag(policy), "bindings": bindings}),
+    }
+}
+
+fn etag(policy: &Policy) -> String {
+    fingerprint(&policy.revision)
+}
+
+/// An etag is bytes, which a client may send back in either alphabet of base64.
+pub fn url_safe(base64: &str) -> String {
+    base64.replace('+', "-").replace('/', "_")
+}

@@ -1,0 +1,35 @@
+//! Google's own roles, as far as they bear on the methods that the emulator has.
+
+/// Whether the role has the permission. None if there is no such role.
+pub fn has(role: &str, permission: &str) -> Option<bool> {
+    let verb = permission.rsplit('.').next().unwrap_or_default();
+    let reads = verb.starts_with("get") || verb == "list";
+    let among = |permissions: &[&str]| permissions.contains(&permission);
+    let logs_in = among(&[
+        "compute.instances.get",
+        "compute.instances.list",
+        "compute.instances.osLogin",
+        "compute.projects.get",
+        "resourcemanager.projects.get",
+        "serviceusage.services.get",
+        "serviceusage.services.list",
+    ]);
+    Some(match role.strip_prefix("roles/")? {
+        "owner" => true,
+        "viewer" => reads,
+        "compute.viewer" => reads && permission.starts_with("compute."),
+        "compute.admin" => permission.starts_with("compute."),
+        "compute.osLogin" => logs_in,
+        "compute.osAdminLogin" => logs_in || among(&["compute.instances.osAdminLogin"]),
+        "iam.serviceAccountUser" => among(&[
+            "iam.serviceAccounts.actAs",
+            "iam.serviceAccounts.get",
+            "iam.serviceAccounts.list",
+        ]),
+        "iap.tunnelResourceAccessor" => among(&["iap.tunnelInstances.accessViaIAP"]),
+        "runtimeconfig.admin" => permission.starts_with("runtimeconfig."),
+        "secretmanager.secretAccessor" => among(&["secretmanager.versions.access"]),
+        "storage.objectViewer" => among(&["storage.objects.get", "storage.objects.list"]),
+        _ => return None,
+    })
+}
