@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "these are tests")]
 
 mod archives;
+#[path = "../binary/mod.rs"]
+mod binary;
 mod boot;
 mod bundles;
 mod config_guards;

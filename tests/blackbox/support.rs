@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::archives::{bundle_of, file};
+pub use crate::binary::{Ran, agent, has, run};
 
 pub const NODE: &str = "qw-node-std-1";
 pub const CONFIG: &str = "runtimeconfig-qw";
@@ -27,17 +28,6 @@ pub fn slurm_conf(node: &str) -> String {
          NodeName=DEFAULT Sockets=1 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=15880\n\
          NodeName=qw-node-std-[1-1000] {node}\nPartitionName=main Nodes=ALL\n"
     )
-}
-
-/// The binary, or the one that `MILL_AGENT` names, with nothing in its environment that could lead
-/// to a cloud.
-pub fn agent() -> Command {
-    let own = env!("CARGO_BIN_EXE_mill-agent");
-    let mut command = Command::new(std::env::var_os("MILL_AGENT").unwrap_or(own.into()));
-    command.env_clear().env("GCE_METADATA_HOST", "127.0.0.1:1");
-    command.env("MILL_API_ENDPOINT", "http://127.0.0.1:1");
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    command
 }
 
 /// Has `outer`, a program such as strace, run `inner` with its environment and folder.
@@ -171,52 +161,6 @@ impl Drop for Running {
             child.wait().unwrap();
         }
     }
-}
-
-#[derive(Debug)]
-pub struct Ran {
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl From<Output> for Ran {
-    fn from(output: Output) -> Self {
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self {
-            code: output.status.code(),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
-        }
-    }
-}
-
-pub fn run(command: &mut Command) -> Ran {
-    command.output().unwrap().into()
-}
-
-impl Ran {
-    #[track_caller]
-    pub fn succeeds(self) -> Self {
-        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
-        self
-    }
-
-    #[track_caller]
-    pub fn fails(self, code: i32, saying: &str) -> Self {
-        assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
-        has(&format!("{}{}", self.stdout, self.stderr), saying);
-        self
-    }
-
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
-    }
-}
-
-#[track_caller]
-pub fn has(text: &str, part: &str) {
-    assert!(text.contains(part), "no `{part}` in:\n{text}");
 }
 
 /// Every file below `folder`, with its contents.

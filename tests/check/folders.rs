@@ -11,12 +11,12 @@ const SCRIPT: &str = "#!/bin/sh\n";
 impl Cluster {
     fn with_program(self, name: &str, content: &str) -> Self {
         let this = self.with(name, content);
-        fs::set_permissions(this.0.path().join(name), fs::Permissions::from_mode(0o755)).unwrap();
+        fs::set_permissions(this.0.path(name), fs::Permissions::from_mode(0o755)).unwrap();
         this
     }
 
     fn with_link(self, name: &str, target: &str) -> Self {
-        symlink(target, self.0.path().join(name)).unwrap();
+        symlink(target, self.0.path(name)).unwrap();
         self
     }
 }
@@ -72,7 +72,7 @@ fn an_include_that_only_this_machine_has_is_an_error() {
 #[test]
 fn an_absolute_include_is_not_read_from_this_machine() {
     let elsewhere = working();
-    let cluster = including(elsewhere.0.path().join("nodes.conf").to_str().unwrap());
+    let cluster = including(elsewhere.0.path("nodes.conf").to_str().unwrap());
     assert_eq!(cluster.lint("24.11").findings(), ["warning include-outside"]);
 }
 

@@ -3,6 +3,8 @@
 #![allow(clippy::panic, clippy::unwrap_used, reason = "helpers fail as tests do")]
 
 mod advice;
+#[path = "../binary/mod.rs"]
+mod binary;
 mod folders;
 mod lint;
 mod reading;

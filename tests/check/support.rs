@@ -1,10 +1,10 @@
 //! A config in a scratch folder, and the real binary run on it.
 
-use std::fs;
-use std::process::{Command, Output};
+use std::process::Output;
 
 use serde_json::Value;
-use tempfile::TempDir;
+
+use crate::binary::Scratch;
 
 /// Three lines, so the first line of a test's own is line 4.
 pub const HEAD: &str = "ClusterName=xc\nSlurmctldHost=xc-control\nGresTypes=gpu,cuda,gcecpu\n";
@@ -13,14 +13,12 @@ pub const C2: &str = "NodeName=any CPUs=4 Boards=1 SocketsPerBoard=1 CoresPerSoc
                       ThreadsPerCore=2 RealMemory=16041";
 pub const C2_KEYS: &str = "Sockets=1 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=15880";
 
-pub struct Cluster(pub TempDir);
+pub struct Cluster(pub Scratch);
 
 impl Cluster {
     /// [`HEAD`], then `lines`, on a [`C2`].
     pub fn new(lines: &str) -> Self {
-        Self(TempDir::new().unwrap())
-            .with("slurm.conf", format!("{HEAD}{lines}\n"))
-            .with("hardware", C2)
+        Self(Scratch::new()).with("slurm.conf", format!("{HEAD}{lines}\n")).with("hardware", C2)
     }
 
     /// One good line for `n1`, with `keys` added.
@@ -29,10 +27,7 @@ impl Cluster {
     }
 
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-        self
+        Self(self.0.with(name, content))
     }
 
     pub fn with_gpus(self, gres: &str) -> Self {
@@ -41,9 +36,7 @@ impl Cluster {
 
     /// With no Slurm on the path but what the test put in `bin`.
     pub fn run(&self, args: &[&str]) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_mill-agent"));
-        command.args(args).current_dir(&self.0).env("PATH", self.0.path().join("bin"));
-        command.output().unwrap()
+        self.0.command(args).output().unwrap()
     }
 
     pub fn run_check(&self, node: &str, more: &[&str]) -> Output {

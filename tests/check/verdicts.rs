@@ -125,7 +125,7 @@ fn the_installed_version_is_used_else_the_newest() {
     assert_eq!(Report::of(&cluster.run_check("n1-ib", &["--json"])).slurm(), "accepts");
 
     let cluster = cluster.with("bin/slurmd", "#!/bin/sh\necho slurm-wlm 22.05.8\n");
-    let slurmd = cluster.0.path().join("bin/slurmd");
+    let slurmd = cluster.0.path("bin/slurmd");
     std::fs::set_permissions(slurmd, PermissionsExt::from_mode(0o755)).unwrap();
     assert_eq!(Report::of(&cluster.run_check("n1-ib", &["--json"])).slurm(), "will-not-start");
 }

@@ -59,7 +59,7 @@ fn the_reference_and_the_help_have_every_exit_code() {
         "slurmconf --root root --timeout 0s",
         "config unpack small folder",
     ]
-    .map(|words| scratch.run(words).code.to_string());
+    .map(|words| scratch.run(words).code.unwrap().to_string());
     let documented = Page::reference().rows(&["exit-codes"]).into_iter().map(|[code, _]| code.0);
     assert_eq!(Vec::from_iter(documented), real);
 

@@ -67,7 +67,7 @@ fn each_limit_is_the_binarys() {
         let ran = ask_for(&what.0, number.parse::<usize>().unwrap() + 1);
         let said = format!("{} {}", ran.stdout, ran.stderr).replace(',', "");
         let names_it = said.split_whitespace().any(|word| word == number);
-        let is_as_told = beyond.0 == format!("exit {}", ran.code)
+        let is_as_told = beyond.0 == format!("exit {}", ran.code.unwrap())
             || beyond.spans().iter().any(|code| said.contains(&format!("error[{code}]")));
         assert!(names_it && is_as_told, "{} should stop at {number}: {ran:?}", what.0);
     }

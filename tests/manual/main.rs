@@ -2,6 +2,8 @@
 
 #![allow(clippy::panic, clippy::unwrap_used, reason = "helpers fail as tests do")]
 
+#[path = "../binary/mod.rs"]
+mod binary;
 mod commands;
 mod examples;
 mod formats;

@@ -10,14 +10,17 @@ from harness import paths
 from harness.process import attempt, run
 
 
+def run_builder(manifest, out):
+    environment = f"PYTHONPATH={paths.REPO}/image/software"
+    return attempt("env", environment, sys.executable, "-m", "mill_software", manifest, out)
+
+
 @pytest.fixture
 def build(tmp_path):
     def build(*packages):
         manifest = tmp_path / "manifest.toml"
         manifest.write_text('name = "test"\n' + "".join(f"[[package]]\n{p}\n" for p in packages))
-        environment = f"PYTHONPATH={paths.REPO}/image/software"
-        command = ("env", environment, sys.executable, "-m", "mill_software")
-        return attempt(*command, manifest, tmp_path / "out")
+        return run_builder(manifest, tmp_path / "out")
 
     return build
 
@@ -78,6 +81,14 @@ def test_packages_are_merged_into_one_disk(build, folder, tarball, tmp_path):
     assert disk.stat().st_size >= 4 << 30, "too small for a Hyperdisk"
     run("tar", "-xf", tmp_path / "out/disk.tar.gz", "-C", tmp_path)
     run("qemu-img", "compare", "-fraw", "-Fraw", disk, tmp_path / "disk.raw")
+
+
+def test_a_manifest_of_the_first_release_builds_the_same_disk(tmp_path):
+    released = paths.REPO / "tests/release/5d4e9c4/software"
+    done = run_builder(released / "manifest.toml", tmp_path)
+    assert done.returncode == 0, done.stderr
+    run("debugfs", "-R", f"rdump etc {tmp_path}", tmp_path / "disk.raw")
+    run("diff", "--recursive", released / "opt/etc", tmp_path / "etc")
 
 
 def test_wrong_checksum_names_the_package_and_writes_nothing(build, tarball, tmp_path):

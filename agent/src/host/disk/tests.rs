@@ -47,6 +47,14 @@ async fn a_blank_disk_is_formatted_once() {
 }
 
 #[tokio::test]
+async fn a_disk_that_the_first_release_formatted_is_adopted() {
+    let packed = include_bytes!("../../../../tests/release/5d4e9c4/data-disk.raw.gz");
+    let mut image = NamedTempFile::new().unwrap();
+    std::io::copy(&mut flate2::read::GzDecoder::new(&packed[..]), &mut image).unwrap();
+    assert_eq!(survey(image.path(), LABEL).await.unwrap(), Contents::Ours);
+}
+
+#[tokio::test]
 async fn a_disk_that_burrmill_made_is_adopted() {
     let image = blank();
     mkfs(image.path(), &["-b4096", "-I128", "-O^ext_attr,^extra_isize", "-L", LABEL]).await;
