@@ -1,4 +1,4 @@
-"""A new config on a running cluster: what the controller refuses, and how the others learn of it."""
+"""A new config on a running cluster: what the controller refuses, and how the others learn."""
 
 import contextlib
 
@@ -86,7 +86,9 @@ def test_followers_keep_up_with_a_controller_that_posts_no_notice(following):
     try:
         before, reads = revision(control), attribute_reads(cluster)
         published = publish_with(cluster, "KillWait=8\n")
-        until("the login node to see it", lambda: "behind" in cluster.login.run("mill-agent status"))
+        until(
+            "the login node to see it", lambda: "behind" in cluster.login.run("mill-agent status")
+        )
         assert revision(cluster.login) == before
         control.run("systemctl reload slurmctld")
         wait_for_revision(published, cluster.login, *cluster.nodes)

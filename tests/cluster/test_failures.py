@@ -9,6 +9,12 @@ from harness import paths
 from harness.process import run, until
 
 
+@pytest.fixture(scope="module", autouse=True)
+def unlimited_guest_attributes(project):
+    """These tests boot one VM again and again, and would wait out Google's limit each time."""
+    project.cloud.configure(guest_window_ms=0)
+
+
 @pytest.fixture
 def node(cluster):
     return cluster.nodes[1]

@@ -4,6 +4,7 @@ import configparser
 
 import pytest
 from containers import IMAGE
+from harness.process import until
 
 FOR_GOOGLES_BASE = {
     "OS Login's users have names from the start",
@@ -39,6 +40,8 @@ def test_the_published_host_key_is_the_one_that_sshd_offers(project, vm):
 
     offered = vm.run(f"ssh-keyscan -q {vm.address}")
     assert offered == f"{vm.address} {project.public_host_key}"
+    kind, key = project.public_host_key.split()
+    until("the key", lambda: project.cloud.guest_attributes(vm.name).get(f"hostkeys/{kind}") == key)
 
 
 def test_a_user_of_os_login_has_a_name_before_the_guest_agent_has_run(vm):

@@ -37,7 +37,7 @@ def test_resume_and_suspend(project, control):
         return result["outcome"]
 
     assert outcome("resume") == "created"
-    project.vms[node]
+    assert project.vms[node].running
     assert outcome("suspend") == "deleted"
     until("the VM to go", lambda: node not in project.cloud.call("GET", "vms"))
     assert outcome("suspend") == "already-gone"
@@ -52,7 +52,9 @@ def test_smoke_test(control):
 
 def test_recover_goes_on_from_its_stored_state(project, control):
     lost, failed = "hpc-node-std-1", "hpc-node-l4-2"
-    project.cloud.call("PUT", f"vms/{lost}", {"labels": {"cluster": "hpc", "cluster_role": "compute"}})
+    project.cloud.call(
+        "PUT", f"vms/{lost}", {"labels": {"cluster": "hpc", "cluster_role": "compute"}}
+    )
     project.cloud.call("POST", f"vms/{lost}/start?ago_s=3600")
     control.run(f"scontrol update NodeName={failed} State=DOWN Reason='mill: out of stock'")
     # The stored file, moved to this VM and this hour.

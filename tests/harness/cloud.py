@@ -39,6 +39,13 @@ class Cloud:
     def configure(self, **options: object) -> None:
         self.call("PATCH", "options", options)
 
+    def use_realistic_profile(self, time_scale: float = 1) -> None:
+        self.call("POST", "profiles/realistic", {"seed": 1, "time_scale": time_scale})
+
+    def denied(self) -> dict[str, dict[str, int]]:
+        """The permissions that each account has asked for in vain."""
+        return dict(self.call("GET", "stats")["denied"])
+
     def set_project_attribute(self, key: str, value: str) -> None:
         self.call("PUT", f"project/attributes/{key}", value)
 

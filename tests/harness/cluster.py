@@ -1,4 +1,4 @@
-"""A cluster as the guide sets it up: the starter config, secrets, settings and VMs."""
+"""A cluster as the guide sets it up: the starter config, secrets, roles, settings and VMs."""
 
 import os
 import re
@@ -18,7 +18,12 @@ from .zone import Zone
 NAME = "hpc"
 NODES = "node-std-1", "node-std-2"
 RUNTIME_CONFIG = f"runtimeconfig-{NAME}"
+ROLES = "filer", "control", "login", "compute"
 TOKEN_PREFIX = "ya29."
+
+
+def account(role: str) -> str:
+    return f"{NAME}-{role}@example-lab.iam.gserviceaccount.com"
 
 
 class Cluster(ABC, Generic[V]):
@@ -44,7 +49,8 @@ class Cluster(ABC, Generic[V]):
         self.set("runtime-config", "off")
         self.set("munge-secret", "hpc-munge/versions/1")
         self.set("ssh-host-key-secret", "hpc-host-key/versions/1")
-        self.set("node-service-account", "hpc-compute")
+        # The emulator reads these from docs/guide.md, and forbids all else.
+        self.cloud.call("PUT", f"guide-roles/{NAME}")
 
     @abstractmethod
     def _ordered_vm(self, name: str, record: Any) -> V:
@@ -71,14 +77,21 @@ class Cluster(ABC, Generic[V]):
         self.cloud.set_project_attribute(f"{NAME}_slurm_config", bundle)
 
     def waiter(self, path: str, count: int) -> Waiter:
-        """The guide's optional waiter. A VM signals it if its `runtime-config` names the config."""
+        """With a role beyond the guide's. A VM signals it if `runtime-config` names the config."""
+        for role in ROLES:
+            grant = {
+                "role": "roles/runtimeconfig.admin",
+                "member": f"serviceAccount:{account(role)}",
+            }
+            self.cloud.call("POST", "grants", grant)
         self.cloud.call("PUT", f"configs/{RUNTIME_CONFIG}")
         return Waiter(self.cloud, RUNTIME_CONFIG, path, count)
 
     def _create(self, vm: V, settings: dict[str, str], **attributes: str) -> V:
         attributes["cluster"] = NAME
         attributes |= {f"mill-{key.replace('_', '-')}": value for key, value in settings.items()}
-        return self.vms.create(vm, {"attributes": attributes})
+        role = next((role for role in ROLES if vm.name.startswith(f"{NAME}-{role}")), "compute")
+        return self.vms.create(vm, {"attributes": attributes, "service_account": account(role)})
 
     def wake_nodes(self) -> list[V]:
         """Has Slurm create the two standard nodes, and returns while they boot."""

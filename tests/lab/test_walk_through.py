@@ -23,8 +23,9 @@ def test_mpi_job_runs_on_nodes_that_slurm_created(cluster):
         "rank 0 of 2 on hpc-node-std-1",
         "rank 1 of 2 on hpc-node-std-2",
     ]
-    log = cluster.control.run("journalctl --identifier=mill-agent")
-    assert "hpc-node-std-[1-2]: created" in log
+    ordered = "".join(order["body"] for order in cluster.cloud.requests("POST", "bulkInsert"))
+    assert all(node.name in ordered for node in cluster.nodes)
+    assert cluster.cloud.denied() == {}
 
 
 def test_home_is_made_at_first_login_and_keeps_its_owner(cluster):

@@ -98,7 +98,7 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     if rounds < 1:
         parser.error("--rounds must be 1 or more")
-    with contextlib.closing(LabCluster()) as cluster:
+    with contextlib.closing(LabCluster(realistic=False)) as cluster:
         bench = Bench(cluster)
         for _ in range(rounds):
             for side in bench.accepted:

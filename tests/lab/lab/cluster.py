@@ -1,4 +1,4 @@
-"""The cluster in QEMU, with a filer, shared homes and the software disk."""
+"""The cluster in QEMU, with a filer, shared homes and the software disk, in a slow cloud."""
 
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,13 @@ SOFTWARE = "hpc-software-1"
 
 
 class LabCluster(Cluster[QemuVm]):
-    def __init__(self) -> None:
+    def __init__(self, *, realistic: bool = True) -> None:
         super().__init__(Zone(paths.LOGS), Path(__file__).parent.parent / "config")
         self.data_disk = Disk("filer", self.blank_disk("data", 1024))
         self.software_disk = Disk("cns", paths.SOFTWARE_DISK, read_only=True)
         self.cloud.call("PUT", f"disks/{SOFTWARE}", {"type": "pd-ssd", "size_gb": 10})
+        if realistic:
+            self.cloud.use_realistic_profile()
         self.set("shared-home", "true")
         # Emulated CPUs are slow, and the filer may come last.
         self.configure_slurm(ResumeTimeout=1800)
