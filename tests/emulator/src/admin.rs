@@ -37,7 +37,6 @@ struct Fleet {
 pub async fn answer(control: &Control, request: &Request, path: &[&str]) -> Answer {
     let body = || text(&request.body);
     let bytes = || request.body.to_vec();
-    let wrong_checksum = request.flag("wrong_checksum");
     let fault = |id: &str| id.parse().map(FaultId).map_err(|_| unknown(id));
     let reply = match (request.method.as_str(), path) {
         ("GET", ["options"]) => json!(control.lock().options),
@@ -75,21 +74,14 @@ pub async fn answer(control: &Control, request: &Request, path: &[&str]) -> Answ
         ("PUT", ["disks", name]) => json!(control.add_disk(name, request.json()?)),
         ("PUT", ["images", name]) => json!(control.add_image(name, optional(request)?)),
         ("GET", ["events"]) => events(control, request).await,
-        ("DELETE", ["tokens"]) => json!(control.revoke_tokens()),
         (_, ["configs", config, path @ ..]) => runtime_config(control, request, config, path)?,
         ("PUT", ["objects", bucket, name @ ..]) => {
-            json!(control.put_object(
-                bucket,
-                &name.join("/"),
-                Object { data: bytes(), wrong_checksum }
-            ))
+            json!(control.put_object(bucket, &name.join("/"), Object::new(bytes())))
         }
         ("POST", ["secrets", name]) => {
-            let disabled = request.flag("disabled");
-            json!(control.add_secret(name, Secret { data: bytes(), wrong_checksum, disabled }))
+            json!(control.add_secret(name, Secret::new(bytes())))
         }
         ("POST", ["faults"]) => json!(control.add_fault(request.json()?)),
-        ("PUT", ["faults", "random"]) => json!(control.set_random_faults(request.json()?)),
         ("GET", ["faults", id]) => json!({"hits": control.fault_hits(fault(id)?)}),
         ("DELETE", ["faults", id]) => json!(control.release(fault(id)?)),
         ("DELETE", ["faults"]) => json!(control.clear_faults()),
@@ -143,9 +135,6 @@ fn runtime_config(
         ("PUT", []) => json!(control.add_config(config)),
         ("DELETE", []) => json!(control.remove_config(config)),
         ("GET", ["variables"]) => json!(control.variables(config)),
-        ("PUT", ["variables", path @ ..]) if request.flag("binary") => {
-            json!(control.set_variable_bytes(config, &path.join("/"), &request.body))
-        }
         ("PUT", ["variables", path @ ..]) => {
             json!(control.set_variable(config, &path.join("/"), &text(&request.body)))
         }

@@ -12,6 +12,7 @@ use crate::api::auth::Token;
 use crate::api::compute::Compute;
 use crate::api::runtime_config::RuntimeConfig;
 use crate::api::secrets::StoredSecret;
+use crate::api::services::Services;
 use crate::api::storage::Object;
 use crate::faults::Faults;
 use crate::iam::Iam;
@@ -34,8 +35,7 @@ pub struct Cloud {
     pub options: Options,
     project_attributes: BTreeMap<String, String>,
     project_changed: watch::Sender<()>,
-    /// The APIs that were enabled, such as `compute.googleapis.com`.
-    pub services: BTreeSet<String>,
+    pub services: Services,
     pub machines: Machines,
     pub compute: Compute,
     pub iam: Iam,

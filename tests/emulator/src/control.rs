@@ -1,4 +1,4 @@
-//! What a test may do to the cloud, and see of it. The admin API offers the same over HTTP.
+//! What a test may do to the cloud, and see of it. The admin API offers most of it over HTTP.
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;

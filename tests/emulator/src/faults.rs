@@ -98,8 +98,7 @@ impl Fault {
 }
 
 /// Transient faults of every kind, drawn from a seed.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct RandomFaults {
     pub seed: u64,
     /// The share of requests that suffer, from 0 to 1.

@@ -55,6 +55,8 @@ pub struct Options {
     pub instance_quota: Option<usize>,
     /// Limits by Google's metric, such as `N2_CPUS` or `GPUS_ALL_REGIONS`. Others are unlimited.
     pub resource_quotas: BTreeMap<String, usize>,
+    /// Machine types and GPU models that no zone has.
+    pub not_offered: Vec<String>,
     /// Zones whose calls fail with 503, and which an aggregated list can't include.
     pub unreachable_zones: Vec<String>,
     /// Whether an API must be enabled, and a subnet, image or account exist, before it is used.
@@ -116,6 +118,7 @@ impl Default for Options {
             stock: BTreeMap::new(),
             instance_quota: None,
             resource_quotas: BTreeMap::new(),
+            not_offered: Vec::new(),
             unreachable_zones: Vec::new(),
             strict: false,
             bulk_refuses_up_front: false,

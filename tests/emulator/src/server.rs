@@ -40,7 +40,7 @@ impl Port {
         Self { socket, owner: None, tls: None }
     }
 
-    pub fn with_tls(self, identity: &TlsIdentity) -> io::Result<Self> {
+    pub(crate) fn with_tls(self, identity: &TlsIdentity) -> io::Result<Self> {
         Ok(Self { tls: Some(identity.acceptor()?), ..self })
     }
 

@@ -38,7 +38,10 @@ pub fn answer(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
             if changes["etag"].as_str().is_some_and(|etag| role["etag"] != url_safe(etag)) {
                 return Err(Reply::aborted("The role was changed by someone else."));
             }
-            merge(&mut role, changes);
+            match request.param("updateMask").filter(|mask| !mask.is_empty()) {
+                Some(mask) => replace_fields(&mut role, &changes, mask)?,
+                None => merge(&mut role, changes),
+            }
         }
         ("delete" | "patch", true) => {
             return Err(Reply::failed_precondition("The role is deleted."));
@@ -47,6 +50,22 @@ pub fn answer(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
         _ => return Err(no_such_call()),
     }
     store(cloud, id, role)
+}
+
+/// A field that the mask names and `changes` lacks is cleared.
+fn replace_fields(role: &mut Value, changes: &Value, mask: &str) -> Result<(), Reply> {
+    for path in mask.split(',') {
+        let field = match path {
+            "included_permissions" => "includedPermissions",
+            "description" | "includedPermissions" | "stage" | "title" => path,
+            _ => return Err(Reply::error(400, format!("Invalid update mask path '{path}'."))),
+        };
+        match changes.get(field) {
+            Some(value) => role[field] = value.clone(),
+            None => _ = role.as_object_mut().map(|role| role.remove(field)),
+        }
+    }
+    Ok(())
 }
 
 fn create(cloud: &mut Cloud, body: &Value) -> Result<Value, Reply> {

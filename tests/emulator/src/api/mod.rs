@@ -11,6 +11,7 @@ mod project;
 mod route;
 pub mod runtime_config;
 pub mod secrets;
+pub mod services;
 pub mod storage;
 mod variables;
 pub mod waiters;
@@ -69,9 +70,10 @@ async fn serve(call: &Call<'_>) -> Answer {
             (Service::Iam, "serviceAccounts") => accounts::answer(cloud, call),
             (Service::Iam, _) => custom_roles::answer(cloud, call),
             (Service::OsLogin, _) => os_login::answer(cloud, call),
-            (Service::ResourceManager | Service::Usage, _) => project::answer(cloud, call),
+            (Service::ResourceManager, _) => project::answer(cloud, call),
             (Service::RuntimeConfig, _) => runtime_config::answer(cloud, call),
             (Service::SecretManager, _) => secrets::answer(cloud, call),
+            (Service::Usage, _) => services::answer(cloud, call),
         };
         Ok(Reply::json(&body?))
     };
@@ -85,7 +87,7 @@ fn admit(cloud: &mut Cloud, call: &Call) -> Result<(), Reply> {
     if let Some(project) = route.project.filter(|project| !is_ours(project)) {
         return Err(Reply::error(403, format!("Permission denied on resource project {project}.")));
     }
-    project::check_enabled(cloud, route.service)?;
+    services::check_enabled(cloud, route.service)?;
     check_rate(cloud, call)?;
     route.permission().map_or(Ok(()), |needed| call.require(cloud, &needed, &route.resource()))
 }

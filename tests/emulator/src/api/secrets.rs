@@ -1,20 +1,28 @@
 //! Secret Manager.
 
+use std::time::SystemTime;
+
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
 use serde_json::{Value, json};
 
 use super::{Call, no_such_call, page, policies};
 use crate::cloud::{Cloud, PROJECT, PROJECT_NUMBER};
-use crate::http::{Reply, merge, number, str_of};
+use crate::http::{Reply, merge, number, str_of, timestamp};
 
 const MAX_PAYLOAD: usize = 64 << 10;
 
-#[derive(Default)]
 pub struct StoredSecret {
+    created: SystemTime,
     /// What its creator gave, such as `labels`.
     fields: Value,
     /// The first is number 1.
     pub versions: Vec<Secret>,
+}
+
+impl Default for StoredSecret {
+    fn default() -> Self {
+        Self { created: SystemTime::now(), fields: Value::Null, versions: Vec::new() }
+    }
 }
 
 /// One version of a secret.
@@ -98,7 +106,7 @@ fn create(cloud: &mut Cloud, name: &str, fields: Value) -> Result<Value, Reply> 
             format!("Secret [{}] already exists.", full_name(cloud, name)),
         ));
     }
-    cloud.secrets.insert(name.into(), StoredSecret { fields, versions: Vec::new() });
+    cloud.secrets.insert(name.into(), StoredSecret { fields, ..StoredSecret::default() });
     Ok(show(cloud, name, &cloud.secrets[name]))
 }
 
@@ -143,6 +151,7 @@ fn access(cloud: &Cloud, name: &str, number: usize) -> Result<Value, Reply> {
 fn show(cloud: &Cloud, name: &str, secret: &StoredSecret) -> Value {
     let mut shown = json!({"replication": {"automatic": {}}});
     merge(&mut shown, secret.fields.clone());
+    shown["createTime"] = timestamp(secret.created).into();
     shown["name"] = full_name(cloud, name).into();
     shown
 }

@@ -126,3 +126,19 @@ fn a_deleted_role_keeps_its_id_and_grants_nothing() {
     owner(&format!("POST {IAM}/roles/lister:undelete"), json!({}));
     assert_eq!(list(), 200);
 }
+
+#[test]
+fn a_patch_changes_only_the_fields_of_a_role_that_its_mask_names() {
+    let gce = Emulator::start();
+    let api = api_as(gce.address(), "owner");
+    let role = json!({"title": "old", "description": "old", "includedPermissions": ["a.b.c"]});
+    api(&format!("POST {IAM}/roles"), json!({"roleId": "own", "role": role}));
+    let patch = |mask| {
+        let changes = json!({"title": "new", "includedPermissions": ["d.e.f"]});
+        api(&format!("PATCH {IAM}/roles/own?updateMask={mask}"), changes)
+    };
+    assert_eq!(patch("permissions").status, 400);
+    let role = patch("includedPermissions,description").json();
+    let fields = ["title", "description", "includedPermissions"].map(|field| role[field].clone());
+    assert_eq!(fields, [json!("old"), Value::Null, json!(["d.e.f"])]);
+}

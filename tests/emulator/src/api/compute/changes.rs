@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::machine_types::MachineType;
 use super::{
-    bad_request, disks, instances, invalid, limits, name_in, not_found, not_ready, operations,
-    project, resources,
+    bad_request, disks, instances, invalid, labels, limits, name_in, not_found, not_ready,
+    operations, project, resources,
 };
 use crate::api::{Call, no_such_call};
 use crate::cloud::Cloud;
@@ -117,6 +117,10 @@ fn edit(cloud: &mut Cloud, call: &Call, path: &str) -> Result<String, Reply> {
             }
             machine(cloud, path)?.spec.attributes = new;
         }
+        "setLabels" => {
+            let vm = &mut machine(cloud, path)?.spec;
+            vm.labels = labels::replacement(&vm.labels, &request.object()?)?;
+        }
         "setMachineType" => set_machine_type(cloud, call, path, &request.object()?["machineType"])?,
         "attachDisk" => attach_disk(cloud, call, path)?,
         "detachDisk" => {
@@ -139,8 +143,8 @@ fn edit(cloud: &mut Cloud, call: &Call, path: &str) -> Result<String, Reply> {
     Ok(operations::run(cloud, call, path, |_| ()))
 }
 
-fn machine_type(name: &str) -> Result<MachineType, Reply> {
-    MachineType::named(name).ok_or_else(|| {
+fn machine_type(cloud: &Cloud, name: &str) -> Result<MachineType, Reply> {
+    MachineType::on_offer(cloud, name).ok_or_else(|| {
         invalid("resource.machineType", &name.into(), "The machine type does not exist.")
     })
 }
@@ -151,7 +155,8 @@ fn set_machine_type(
     path: &str,
     reference: &Value,
 ) -> Result<(), Reply> {
-    let (new, current) = (machine_type(name_in(str_of(reference)))?, instances::find(cloud, call)?);
+    let (new, current) =
+        (machine_type(cloud, name_in(str_of(reference)))?, instances::find(cloud, call)?);
     if current.status != "TERMINATED" {
         return Err(not_ready(path));
     }
@@ -165,7 +170,7 @@ fn set_machine_type(
 }
 
 fn attach_disk(cloud: &mut Cloud, call: &Call, path: &str) -> Result<(), Reply> {
-    let kind = machine_type(&machine(cloud, path)?.spec.machine_type)?;
+    let kind = machine_type(cloud, &instances::find(cloud, call)?.spec.machine_type)?;
     let mut disk = disks::attach(cloud, call, &call.request.object()?, &kind, 1)?;
     let machine = machine(cloud, path)?;
     if disk.device_name.is_empty() {

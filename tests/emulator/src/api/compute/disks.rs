@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::machine_types::MachineType;
 use super::{
     Compute, Image, bad_request, in_use, instances, invalid, link, name_in, operations, path_of,
-    resources,
+    resources, schedules,
 };
 use crate::api::Call;
 use crate::cloud::{Cloud, ZONE};
@@ -107,6 +107,7 @@ pub fn prepare(cloud: &mut Cloud, call: &Call, disk: &mut Value) -> Result<(), R
             "Disk size cannot be smaller than 4 GB for disk type {kind}."
         )));
     }
+    disk["resourcePolicies"] = schedules::resolve(cloud, call, disk)?.into();
     let kind = link(&format!("{}/diskTypes/{kind}", call.route.scope));
     merge(disk, json!({"status": "READY", "type": kind, "sizeGb": size.to_string()}));
     Ok(())

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{
-    Event, bad_request, link, lists, name_in, not_found, project, refusal, resources, timestamp,
+    Event, bad_request, labels, link, lists, name_in, not_found, omit_empty, project, refusal,
+    resources, timestamp,
 };
 use crate::api::Call;
 use crate::cloud::Cloud;
@@ -160,9 +161,8 @@ fn show(cloud: &Cloud, machine: &Machine) -> Value {
         },
     });
     merge(&mut instance, machine.details.echoed.clone());
-    if !vm.labels.is_empty() {
-        instance["labels"] = json!(vm.labels);
-    }
+    merge(&mut instance, labels::show(&vm.labels));
+    omit_empty(&mut instance);
     if let Some(started) = machine.started {
         instance["lastStartTimestamp"] = timestamp(started).into();
     }

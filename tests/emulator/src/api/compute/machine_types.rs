@@ -1,11 +1,12 @@
 //! Machine types: their sizes, their built-in GPUs, and the disks that each series takes.
 //!
-//! Every zone offers every type, and any number of vCPUs passes.
+//! Every zone offers the same types, and any number of vCPUs passes.
 
 use serde_json::{Value, json};
 
-use super::{bad_request, link, not_found};
+use super::{bad_request, catalog_id, is_offered, link, not_found};
 use crate::api::Call;
+use crate::cloud::Cloud;
 use crate::http::Reply;
 
 /// The Persistent Disk types that a series takes, the default first.
@@ -88,6 +89,11 @@ impl MachineType {
         Some(Self { name: name.into(), series, cpus, memory_mb, gpus, disk_types })
     }
 
+    pub fn on_offer(cloud: &Cloud, name: &str) -> Option<Self> {
+        let has_gpus = |kind: &Self| kind.gpus.is_none_or(|(model, _)| is_offered(cloud, model));
+        Self::named(name).filter(|kind| is_offered(cloud, name) && has_gpus(kind))
+    }
+
     pub fn default_disk_type(&self) -> &'static str {
         self.disk_types.first().unwrap_or(&"hyperdisk-balanced")
     }
@@ -111,11 +117,12 @@ impl MachineType {
     }
 }
 
-pub fn get(call: &Call) -> Result<Value, Reply> {
+pub fn get(cloud: &Cloud, call: &Call) -> Result<Value, Reply> {
     let (path, zone) = (call.route.resource(), super::name_in(&call.route.scope));
-    let kind = MachineType::named(call.route.name()).ok_or_else(|| not_found(&path))?;
+    let kind = MachineType::on_offer(cloud, call.route.name()).ok_or_else(|| not_found(&path))?;
     let mut shown = json!({
         "kind": "compute#machineType",
+        "id": catalog_id(&kind.name),
         "name": kind.name,
         "zone": zone,
         "guestCpus": kind.cpus,

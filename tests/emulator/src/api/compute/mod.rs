@@ -1,5 +1,6 @@
 //! The Compute API. A resource is known by its path below the project, such as `zones/Z/disks/D`.
 
+mod accelerators;
 mod changes;
 mod create;
 mod disks;
@@ -7,6 +8,7 @@ mod fields;
 mod filter;
 mod images;
 mod instances;
+mod labels;
 mod limits;
 mod lists;
 mod machine_types;
@@ -15,6 +17,7 @@ mod operations;
 mod project;
 mod properties;
 mod resources;
+mod schedules;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, SystemTime};
@@ -79,7 +82,8 @@ fn read(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
         ("operations", "get" | "wait") => operations::get(cloud, &call.route.resource()),
         ("operations", "list") => operations::list(cloud, call),
         ("projects" | "regions" | "zones", "get") => project::get(cloud, call),
-        ("machineTypes", "get") => machine_types::get(call),
+        ("machineTypes", "get") => machine_types::get(cloud, call),
+        ("acceleratorTypes", "get") => accelerators::get(cloud, call),
         ("images", "getFromFamily") => {
             resources::get(cloud, &format!("global/{}", call.route.path.join("/")))
         }
@@ -98,11 +102,32 @@ fn write(cloud: &mut Cloud, call: &Call) -> Result<String, Reply> {
         ("projects", "setCommonInstanceMetadata") => project::set_metadata(cloud, call),
         ("disks", "resize") => disks::resize(cloud, call),
         ("disks", "createSnapshot") => disks::snapshot(cloud, call),
+        ("disks", "addResourcePolicies" | "removeResourcePolicies") => {
+            schedules::change(cloud, call)
+        }
+        ("disks" | "images" | "snapshots", "setLabels") => resources::set_labels(cloud, call),
+        ("firewalls" | "routers", "patch") => resources::patch(cloud, call),
         ("images", "deprecate") => images::deprecate(cloud, call),
         (_, "insert") => resources::insert(cloud, call),
         (_, "delete") => resources::delete(cloud, call),
         _ => Err(no_such_call()),
     }
+}
+
+/// Google leaves an empty list or map out of a reply.
+fn omit_empty(resource: &mut Value) {
+    if let Some(fields) = resource.as_object_mut() {
+        fields.retain(|_, value| *value != json!([]) && *value != json!({}));
+    }
+}
+
+fn is_offered(cloud: &Cloud, name: &str) -> bool {
+    !cloud.options.not_offered.iter().any(|other| other == name)
+}
+
+/// The id of something that Google provides, such as a zone.
+fn catalog_id(name: &str) -> String {
+    crc32c::crc32c(name.as_bytes()).to_string()
 }
 
 fn is_unreachable(cloud: &Cloud, zone: &str) -> bool {

@@ -1,4 +1,4 @@
-//! Networks, subnets, firewall rules and internal addresses.
+//! Networks, subnets, firewall rules, routers with Cloud NAT, and internal addresses.
 
 use std::collections::HashSet;
 use std::net::{IpAddr, Ipv4Addr};
@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use ipnet::{IpNet, Ipv4Net};
 use serde_json::{Value, json};
 
-use super::{invalid, path_of, resources};
+use super::{check_name, invalid, path_of, resources};
 use crate::api::Call;
 use crate::cloud::Cloud;
 use crate::http::{Reply, fingerprint, items, merge, str_of};
@@ -86,6 +86,19 @@ pub fn prepare_firewall(cloud: &mut Cloud, _: &Call, rule: &mut Value) -> Result
         return Err(invalid("resource.sourceRanges", range, "Must be a CIDR address range."));
     }
     with_defaults(rule, json!({"direction": "INGRESS", "priority": 1000, "disabled": false}));
+    Ok(())
+}
+
+pub fn prepare_router(cloud: &mut Cloud, _: &Call, router: &mut Value) -> Result<(), Reply> {
+    resolve(cloud, router, "network", "global/networks")?;
+    for nat in items(&router["nats"]) {
+        check_name("resource.nats.name", &nat["name"])?;
+        for field in ["natIpAllocateOption", "sourceSubnetworkIpRangesToNat"] {
+            if !nat[field].is_string() {
+                return Err(invalid(&format!("resource.nats.{field}"), &nat[field], "Required."));
+            }
+        }
+    }
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{invalid, is_unreachable, limits, link, operations, refusal, region_of};
+use super::{catalog_id, invalid, is_unreachable, limits, link, operations, refusal, region_of};
 use crate::api::Call;
 use crate::api::policies::url_safe;
 use crate::cloud::{Cloud, PROJECT, PROJECT_NUMBER};
@@ -22,13 +22,14 @@ pub fn get(cloud: &Cloud, call: &Call) -> Result<Value, Reply> {
     Ok(match call.route.collection() {
         "zones" => json!({
             "kind": "compute#zone",
+            "id": catalog_id(name),
             "name": name,
             "status": if is_unreachable(cloud, name) { "DOWN" } else { "UP" },
             "region": link(&format!("regions/{}", region_of(name))),
             "selfLink": self_link,
         }),
         "regions" => {
-            json!({"kind": "compute#region", "name": name, "status": "UP", "quotas": quotas(cloud, false), "selfLink": self_link})
+            json!({"kind": "compute#region", "id": catalog_id(name), "name": name, "status": "UP", "quotas": quotas(cloud, false), "selfLink": self_link})
         }
         _ => json!({
             "kind": "compute#project",

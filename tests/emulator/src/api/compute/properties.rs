@@ -5,7 +5,10 @@ use std::net::IpAddr;
 use serde_json::{Value, json};
 
 use super::machine_types::MachineType;
-use super::{disks, full_path, invalid, name_in, networks, path_of, project, region_of, resources};
+use super::{
+    accelerators, disks, full_path, invalid, labels, name_in, networks, path_of, project,
+    region_of, resources,
+};
 use crate::api::Call;
 use crate::cloud::Cloud;
 use crate::http::{Reply, items, number, str_of};
@@ -81,14 +84,15 @@ pub fn read(
             &format!("Machine type with name '{name}' does not exist in zone '{zone}'."),
         )
     };
-    let machine_type = MachineType::named(name).ok_or_else(unknown)?;
+    let machine_type = MachineType::on_offer(cloud, name).ok_or_else(unknown)?;
+    check_accelerators(cloud, &given)?;
 
     let texts = |pointer| items(given.at(pointer)).map(|item| str_of(item).to_owned()).collect();
     let vm = Vm {
         zone: zone.into(),
         machine_type: name.into(),
         attributes: project::read_metadata(given.at("/metadata"))?,
-        labels: serde_json::from_value(given.at("/labels").clone()).unwrap_or_default(),
+        labels: labels::read(properties)?,
         tags: texts("/tags/items"),
         preemptible: given.at("/scheduling/preemptible") == true,
         spot: given.at("/scheduling/provisioningModel") == "SPOT",
@@ -98,8 +102,6 @@ pub fn read(
         scopes: texts("/serviceAccounts/0/scopes"),
         ..Vm::default()
     };
-    let are_labels = vm.labels.iter().all(|(key, value)| is_label(key) && is_label(value));
-    given.check(are_labels, "/labels", "A label violates format constraints.")?;
     check_scheduling(&given, &vm, machine_type.gpus.is_some() || given.has("/guestAccelerators"))?;
 
     let echoed = ECHOED
@@ -111,6 +113,16 @@ pub fn read(
     read_disks(cloud, call, &given, (&machine_type, count), &mut order)?;
     read_network(cloud, call, &given, &mut order)?;
     Ok(order)
+}
+
+fn check_accelerators(cloud: &Cloud, given: &Properties) -> Result<(), Reply> {
+    for gpus in items(given.at("/guestAccelerators")) {
+        let most = accelerators::most_per_vm(cloud, name_in(str_of(&gpus["acceleratorType"])));
+        given.check(most.is_some(), "/guestAccelerators", "The zone has no such accelerator.")?;
+        let fits = number(&gpus["acceleratorCount"]) <= most;
+        given.check(fits, "/guestAccelerators", "An instance can't have so many.")?;
+    }
+    Ok(())
 }
 
 fn check_scheduling(given: &Properties, vm: &Vm, has_gpu: bool) -> Result<(), Reply> {
@@ -256,9 +268,4 @@ fn read_network(
     }
     order.details.subnet = Some(path);
     Ok(())
-}
-
-fn is_label(text: &str) -> bool {
-    text.len() < 64
-        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c))
 }

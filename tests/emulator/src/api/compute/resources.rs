@@ -5,23 +5,25 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::{
-    already_exists, check_name, disks, images, in_use, instances, link, lists, name_in, networks,
-    not_found, not_ready, operations, timestamp,
+    already_exists, check_name, disks, images, in_use, instances, labels, link, lists, name_in,
+    networks, not_found, not_ready, omit_empty, operations, schedules, timestamp,
 };
 use crate::api::{Call, no_such_call};
 use crate::cloud::Cloud;
-use crate::http::{Reply, merge, str_of};
+use crate::http::{Reply, items, merge, str_of};
 
 /// Checks a new resource's fields, and fills in the defaults.
 type Prepare = fn(&mut Cloud, &Call, &mut Value) -> Result<(), Reply>;
 
 /// A collection, what its scope begins with, and the name of one of its members.
-const KINDS: [(&str, &str, &str, Prepare); 7] = [
+const KINDS: [(&str, &str, &str, Prepare); 9] = [
     ("addresses", "regions/", "address", networks::prepare_address),
     ("disks", "zones/", "disk", disks::prepare),
     ("firewalls", "global", "firewall", networks::prepare_firewall),
     ("images", "global", "image", images::prepare),
     ("networks", "global", "network", networks::prepare_network),
+    ("resourcePolicies", "regions/", "resourcePolicy", schedules::prepare),
+    ("routers", "regions/", "router", networks::prepare_router),
     ("snapshots", "global", "snapshot", disks::prepare_snapshot),
     ("subnetworks", "regions/", "subnetwork", networks::prepare_subnet),
 ];
@@ -95,6 +97,10 @@ fn show(cloud: &Cloud, users: &disks::Users, path: &str, resource: &Value) -> Va
     if cloud.compute.unready.contains(path) && shown["status"] == "READY" {
         shown["status"] = if path.contains("/images/") { "PENDING" } else { "CREATING" }.into();
     }
+    if ["compute#disk", "compute#image", "compute#snapshot"].contains(&str_of(&shown["kind"])) {
+        merge(&mut shown, labels::show(&labels::read(resource).unwrap_or_default()));
+    }
+    omit_empty(&mut shown);
     shown
 }
 
@@ -136,6 +142,7 @@ pub fn create(
     if find(cloud, &path).is_some() {
         return Err(already_exists(&path));
     }
+    labels::read(&resource)?;
     prepare(cloud, call, &mut resource)?;
     add(cloud, &path, resource);
     cloud.compute.unready.insert(path.clone());
@@ -162,6 +169,7 @@ fn first_user(cloud: &Cloud, path: &str, resource: &Value) -> Option<String> {
     });
     let depends = |other: &Value| {
         ["network", "subnetwork"].iter().any(|field| other[field] == resource["selfLink"])
+            || items(&other["resourcePolicies"]).any(|url| *url == resource["selfLink"])
     };
     let other = || {
         cloud
@@ -172,6 +180,21 @@ fn first_user(cloud: &Cloud, path: &str, resource: &Value) -> Option<String> {
             .map(|entry| entry.0.clone())
     };
     machine.map(instances::path).or_else(other)
+}
+
+/// Replaces the fields that the request has. The result is checked as a new resource is.
+pub fn patch(cloud: &mut Cloud, call: &Call) -> Result<String, Reply> {
+    let (_, prepare) = kind_at(&collection_path(call)).ok_or_else(no_such_call)?;
+    let mut resource = ready(cloud, &call.route.resource())?.clone();
+    merge(&mut resource, call.request.object()?);
+    prepare(cloud, call, &mut resource)?;
+    amend(cloud, call, resource)
+}
+
+pub fn set_labels(cloud: &mut Cloud, call: &Call) -> Result<String, Reply> {
+    let current = labels::read(ready(cloud, &call.route.resource())?)?;
+    let new = labels::replacement(&current, &call.request.object()?)?;
+    amend(cloud, call, json!({"labels": new}))
 }
 
 /// Changes fields of the call's resource, when its operation ends.
