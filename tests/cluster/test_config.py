@@ -49,6 +49,13 @@ def publish_with(cluster, line):
         return cluster.publish("--no-lint")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def short_suspend_timeout(project):
+    """Slurm waits it out before it powers a node up again."""
+    project.configure_slurm(SuspendTimeout=10)
+    project.publish()
+
+
 @pytest.fixture
 def following(cluster):
     """Every machine follows, and has taken a fresh revision."""

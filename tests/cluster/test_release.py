@@ -61,7 +61,7 @@ def test_recover_goes_on_from_its_stored_state(project, control):
     state = json.loads(STORED.read_text())
     state["suspects"] = [str(project.cloud.call("GET", f"vms/{lost}")["id"])]
     state["classes"]["l4"]["until"] = int(time.time()) + 3600
-    control.run("cat >/var/lib/mill-agent/recover.json", json.dumps(state))
+    control.run("install -Dm644 /dev/stdin /var/lib/mill-agent/recover.json", json.dumps(state))
 
     code, printed = answer(control, "power recover --dry-run")
     assert (code, printed["dry_run"]) == (0, True)
