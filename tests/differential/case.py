@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-VERSIONS = ("22.05", "24.11")
+VERSIONS = ("22.05", "24.11", "26.05")
 # Stands for the node's own line in the files of a case.
 NODE_LINE = "@NODE_LINE@"
 
@@ -41,6 +41,8 @@ class Case:
     # Whether every fault is on lines that a suggestion replaces.
     is_mendable: bool
     twists: list[str] = field(default_factory=list)
+    # The files that have a run bit.
+    programs: tuple[str, ...] = ()
 
     def files(self) -> dict[str, str]:
         files = {
@@ -62,3 +64,5 @@ class Answer:
     # The NodeName that the host registered as.
     node: str | None = None
     log: str = field(default="", compare=False)
+    # How the first job failed: empty if all ran, and None if none was tried.
+    job_failure: str | None = field(default=None, compare=False)

@@ -10,11 +10,13 @@ import stat
 import subprocess
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from case import Answer, Case
+from jobs import RESUME_PROGRAM, first_failure
 
-PATIENCE_S = 60
+TIMEOUT_S = 60
 NVIDIA_MAJOR = 195
 
 
@@ -42,11 +44,14 @@ class Slurm:
         sh("mount", "-t", "sysfs", "-o", "ro", "sysfs", self.root / "sys")
         sh("mount", "-t", "tmpfs", "tmp", self.root / "tmp")
         shutil.copy(cache / "pretend.so", self.root)
+        script = {RESUME_PROGRAM.lstrip("/"): '#!/bin/sh\necho "$1" >>/resume.log\n'}
+        write_files(self.root, script, tuple(script))
         (self.root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\n")
         (self.root / "etc/group").write_text("root:x:0:\n")
         (self.root / "etc/nsswitch.conf").write_text("hosts: files\npasswd: files\ngroup: files\n")
 
-    def ask(self, case: Case) -> Answer:
+    def ask(self, case: Case, submit: bool = False) -> Answer:
+        """Starts both daemons. With `submit`, a node that Slurm accepts is given jobs."""
         self._install(case)
         machine = case.machine
         hardware = {
@@ -54,20 +59,26 @@ class Slurm:
             f" pu:{machine.threads}",
             "PRETEND_MEMORY_MIB": str(machine.memory_mib),
         }
-        with self._daemon(["slurmctld", "-D", "-i"], {}) as controller:
-            for _ in self._moments():
+        with self.process(["/usr/sbin/slurmctld", "-D", "-i"], {}) as controller:
+            for _ in self.moments():
                 if controller.poll() is not None:
                     return self._died("slurmctld")
-                if "Running as primary controller" in self._log("slurmctld"):
+                if "Running as primary controller" in self.log("slurmctld"):
                     break
-            with self._daemon(["slurmd", "-D"], hardware) as slurmd:
-                for _ in self._moments():
+            with self.process(["/usr/sbin/slurmd", "-D"], hardware) as slurmd:
+                for _ in self.moments():
                     for name, daemon in (("slurmctld", controller), ("slurmd", slurmd)):
                         if daemon.poll() is not None:
                             return self._died(name)
-                    if "slurmd started on" in self._log("slurmd") and (found := self._registered()):
+                    if "slurmd started on" in self.log("slurmd") and (found := self._registered()):
+                        if submit and found.slurm == "accepts" and found.node:
+                            return replace(found, job_failure=first_failure(self, found.node))
                         return found
-        raise AssertionError("_moments ends by raising")
+        raise AssertionError("moments ends by raising")
+
+    def plugins(self) -> set[str]:
+        """The files' names, such as `select_linear`."""
+        return {file.stem for file in self.root.glob("usr/lib/*/slurm-wlm/*.so")}
 
     def _install(self, case: Case) -> None:
         for name in ("etc/slurm", "var/spool/ctl", "var/spool/d"):
@@ -76,7 +87,9 @@ class Slurm:
         files = case.files()
         plugin = "cgroup/v1" if self.version == "22.05" else "disabled"
         files["cgroup.conf"] = f"CgroupPlugin={plugin}\n" + files.get("cgroup.conf", "")
-        write_files(self.root / "etc/slurm", files)
+        write_files(self.root / "etc/slurm", files, case.programs)
+        for leftover in (*self.root.glob("*.log"), *self.root.glob("run/*.pid")):
+            leftover.unlink()
 
         socket.sethostname(case.host)
         (self.root / "etc/hosts").write_text(f"127.0.0.1 localhost {case.host}\n")
@@ -89,10 +102,10 @@ class Slurm:
             )
 
     @contextlib.contextmanager
-    def _daemon(self, words: list[str], env: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
-        with (self.root / f"{words[0]}.log").open("wb") as log:
+    def process(self, words: list[str], env: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
+        with (self.root / f"{Path(words[0]).name}.log").open("wb") as log:
             daemon = subprocess.Popen(
-                ["/usr/sbin/" + words[0], *words[1:]],
+                words,
                 env={"LD_PRELOAD": "/pretend.so", **env},
                 preexec_fn=self._enter,
                 stdin=subprocess.DEVNULL,
@@ -115,27 +128,30 @@ class Slurm:
         os.chroot(self.root)
         os.chdir("/")
 
-    def _moments(self) -> Iterator[None]:
+    def moments(self, timeout_s: int = TIMEOUT_S) -> Iterator[None]:
         start = time.monotonic()
-        while (waited := time.monotonic() - start) < PATIENCE_S:
+        while (waited := time.monotonic() - start) < timeout_s:
             time.sleep(0.01 + waited / 10)
             yield
-        raise TimeoutError(f"Slurm gave no answer:\n{self._log('slurmctld')}{self._log('slurmd')}")
+        raise TimeoutError(f"Slurm gave no answer:\n{self.log('slurmctld')}{self.log('slurmd')}")
 
-    def _log(self, name: str) -> str:
-        return (self.root / f"{name}.log").read_text(errors="replace")
+    def log(self, name: str) -> str:
+        file = self.root / f"{name}.log"
+        return file.read_text(errors="replace") if file.exists() else ""
+
+    def run(self, *words: str) -> subprocess.CompletedProcess[str]:
+        """Runs one of Slurm's client commands."""
+        command = [f"/usr/bin/{words[0]}", *words[1:]]
+        return subprocess.run(
+            command, env={}, preexec_fn=self._enter, capture_output=True, text=True
+        )
 
     def _died(self, name: str) -> Answer:
-        lines = [line for line in self._log(name).splitlines() if re.search("error|fatal", line)]
+        lines = [line for line in self.log(name).splitlines() if re.search("error|fatal", line)]
         return Answer("will-not-start", log="\n".join(lines[-4:]))
 
     def _registered(self) -> Answer | None:
-        shown = subprocess.run(
-            ["/usr/bin/scontrol", "--all", "--future", "show", "node"],
-            preexec_fn=self._enter,
-            capture_output=True,
-            text=True,
-        )
+        shown = self.run("scontrol", "--all", "--future", "show", "node")
         for record in shown.stdout.split("\n\n"):
             if name := re.match(r"NodeName=(\S+).*SlurmdStartTime=\d", record, re.DOTALL):
                 if "INVALID_REG" not in record:
@@ -145,7 +161,8 @@ class Slurm:
         return None
 
 
-def write_files(folder: Path, files: dict[str, str]) -> None:
+def write_files(folder: Path, files: dict[str, str], programs: tuple[str, ...]) -> None:
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())
+        (folder / name).chmod(0o755 if name in programs else 0o644)

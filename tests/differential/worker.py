@@ -98,7 +98,7 @@ class Trial:
     @staticmethod
     def write(case: Case, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        write_files(folder, case.files() | {"hardware": case.machine.as_slurmd_prints_it()})
+        write_files(folder, case.files() | {"hardware": case.machine.as_slurmd_prints_it()}, case.programs)
 
 
 def main() -> None:
