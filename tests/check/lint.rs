@@ -3,11 +3,14 @@
 use crate::support::Cluster;
 
 const DEFAULTS: &str = "NodeName=DEFAULT State=CLOUD Sockets=1 ThreadsPerCore=2";
+/// With what cloud nodes need in order to start.
+const PARTITION: &str = "ResumeProgram=/bin/true\nSuspendProgram=/bin/true\nSuspendTime=300\n\
+                         PartitionName=p Nodes=ALL Default=YES";
 const C2: &str = "--machine-type: c2-standard-4\n";
 const T4: &str = "--machine-type: n1-custom-4-6144\n--accelerator: type=nvidia-tesla-t4,count=1\n";
 
 fn class(keys: &str, flags: &str) -> Cluster {
-    let lines = format!("{DEFAULTS}\nNodeName=xc-node-a-[1-24] {keys}\nPartitionName=p Nodes=ALL");
+    let lines = format!("{DEFAULTS}\nNodeName=xc-node-a-[1-24] {keys}\n{PARTITION}");
     Cluster::new(&lines).with("nodeclass/a.gclass", flags)
 }
 
@@ -68,7 +71,7 @@ fn mistakes_are_caught_before_a_vm_is_paid_for() {
 #[test]
 fn names_are_compared_across_lines_and_files() {
     let lines = "NodeName=n[08-12]\nInclude more.conf\nNodeSet=big Nodes=n08\n\
-                 PartitionName=DEFAULT Nodes=big,n[08-19]\nPartitionName=p\nPartitionName=q Nodes=n[8-9]";
+                 PartitionName=DEFAULT Nodes=big,n[08-19]\nPartitionName=p Default=YES\nPartitionName=q Nodes=n[8-9]";
     let report = Cluster::new(lines).with("more.conf", "NodeName=n1[2-9]\n").lint("24.11");
     assert_eq!(report.findings().len(), 2);
     report.has("duplicate-node", "more.conf:1", "n12").has(
@@ -82,7 +85,7 @@ fn names_are_compared_across_lines_and_files() {
 fn a_config_of_2020_gets_each_change_that_it_needs() {
     let lines = "FastSchedule=1\nSelectType=select/cons_res\nCommunicationParameters=NoAddrCache\n\
                  RoutePlugin=route/default\nPrivateData=cloud\nResumeProgram=$SBIN/resume.sh\n\
-                 UnkillableStepTimeout=15";
+                 UnkillableStepTimeout=15\nNodeName=n1\nPartitionName=p Nodes=n1 Default=YES";
     let cluster = Cluster::new(lines).with("cgroup.conf", "CgroupAutomount=no\nTaskAffinity=no\n");
     cluster
         .lint("24.11")
@@ -107,7 +110,7 @@ fn an_include_outside_the_folder_is_left_to_the_cluster() {
 
 #[test]
 fn pack_refuses_errors_unless_told_not_to_lint() {
-    let cluster = Cluster::new("SelectType=select/cons_res");
+    let cluster = Cluster::new("SelectType=select/cons_res\nNodeName=n1\nPartitionName=p Nodes=n1");
     let refused = cluster.run(&["config", "pack", "."]);
     assert_eq!((refused.status.code(), refused.stdout.len()), (Some(78), 0));
     assert!(String::from_utf8_lossy(&refused.stderr).contains("slurm.conf:4"));
@@ -138,7 +141,7 @@ fn a_partition_may_not_outlast_its_vms() {
         ("", "--provisioning-model: SPOT", false),
     ] {
         let node = "NodeName=xc-node-a-1 CoresPerSocket=2 RealMemory=16000";
-        let lines = format!("{DEFAULTS}\n{node}\nPartitionName=p Nodes=ALL {max_time}");
+        let lines = format!("{DEFAULTS}\n{node}\n{PARTITION} {max_time}");
         let cluster = Cluster::new(&lines).with("nodeclass/a.gclass", format!("{C2}{flags}\n"));
         let expected = Vec::from_iter(is_warned.then_some("warning max-time-exceeds-life"));
         assert_eq!(cluster.lint("24.11").findings(), expected, "{max_time} {flags}");

@@ -5,8 +5,10 @@
 mod advice;
 #[path = "../binary/mod.rs"]
 mod binary;
+mod field;
 mod folders;
 mod lint;
 mod reading;
+mod sites;
 mod support;
 mod verdicts;

@@ -122,7 +122,7 @@ fn includes_that_multiply_are_refused() {
 
 #[test]
 fn a_nested_include_is_relative_to_its_file_only_in_22_05() {
-    let cluster = Cluster::new("Include more/outer.conf")
+    let cluster = Cluster::new("Include more/outer.conf\nPartitionName=p")
         .with("more/outer.conf", "Include inner.conf\n")
         .with("more/inner.conf", format!("NodeName=n1 {C2_KEYS}\n"));
     assert_eq!(cluster.check_as("22.05", "n1").slurm(), "accepts");

@@ -26,6 +26,22 @@ impl Cluster {
         Self::new(&format!("NodeName=n1 {C2_KEYS} {keys}"))
     }
 
+    /// The files and the machine of a case that was put to real Slurm.
+    pub fn recorded(case: &Value) -> Self {
+        let [sockets, cores, threads, memory, gpus] =
+            ["sockets", "cores", "threads", "memory_mib", "gpus"]
+                .map(|key| case["hardware"][key].as_u64().unwrap());
+        let hardware = format!(
+            "CPUs={} SocketsPerBoard={sockets} CoresPerSocket={cores} ThreadsPerCore={threads} \
+             RealMemory={memory} Gres=gpu:{gpus}",
+            sockets * cores * threads
+        );
+        let files = case["files"].as_object().unwrap().iter();
+        files.fold(Self::new("").with("hardware", hardware), |cluster, (name, text)| {
+            cluster.with(name, text.as_str().unwrap())
+        })
+    }
+
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
         Self(self.0.with(name, content))
     }

@@ -1,4 +1,4 @@
-//! What Slurm does with a node. verdicts.json holds what the real daemons of both versions did.
+//! What Slurm does with a node. verdicts.json holds what the real daemons of 22.05 and 24.11 did.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -14,18 +14,7 @@ fn recorded_cases() -> Vec<Value> {
 fn replay(name: &str) {
     let cases = recorded_cases();
     let case = cases.iter().find(|case| case["name"] == name.replace('_', "-")).unwrap();
-    let [sockets, cores, threads, memory, gpus] =
-        ["sockets", "cores", "threads", "memory_mib", "gpus"]
-            .map(|key| case["hardware"][key].as_u64().unwrap());
-    let hardware = format!(
-        "CPUs={} SocketsPerBoard={sockets} CoresPerSocket={cores} ThreadsPerCore={threads} \
-         RealMemory={memory} Gres=gpu:{gpus}",
-        sockets * cores * threads
-    );
-    let mut cluster = Cluster::new("").with("hardware", hardware);
-    for (file, text) in case["files"].as_object().unwrap() {
-        cluster = cluster.with(file, text.as_str().unwrap());
-    }
+    let cluster = Cluster::recorded(case);
     for (version, real) in case["verdict"].as_object().unwrap() {
         let Report(ours) = cluster.check_as(version, case["node"].as_str().unwrap());
         assert_eq!(
@@ -120,7 +109,7 @@ fn unknown_is_unfit_when_a_finding_is_an_error() {
 }
 
 #[test]
-fn the_installed_version_is_used_else_the_newest() {
+fn the_installed_version_is_used_else_the_images() {
     let cluster = Cluster::new(&format!("NodeName=n[1-2]-ib {C2_KEYS}"));
     assert_eq!(Report::of(&cluster.run_check("n1-ib", &["--json"])).slurm(), "accepts");
 

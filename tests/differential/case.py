@@ -5,6 +5,10 @@ from dataclasses import dataclass, field, replace
 VERSIONS = ("22.05", "24.11", "26.05")
 # Stands for the node's own line in the files of a case.
 NODE_LINE = "@NODE_LINE@"
+# Declared in every case, as cloud nodes that are powered down.
+NEIGHBOURS = "other[1-2]"
+# A path that the image has. Here the program only logs its argument.
+RESUME_PROGRAM = "/usr/local/sbin/slurm_suspend.sh"
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,12 @@ class Case:
     own_gres: list[str]
     other_gres: list[str]
     # Whether every fault is on lines that a suggestion replaces.
-    is_mendable: bool
+    is_fixable: bool
     twists: list[str] = field(default_factory=list)
     # The files that have a run bit.
     programs: tuple[str, ...] = ()
+    # False where the bare chroot or the node's state stands in a job's way.
+    takes_jobs: bool = True
 
     def files(self) -> dict[str, str]:
         files = {
@@ -52,7 +58,7 @@ class Case:
             files["gres.conf"] = "".join(f"{line}\n" for line in self.other_gres + self.own_gres)
         return files
 
-    def mended(self, slurm_conf: str, gres_conf: str | None) -> "Case":
+    def fixed(self, slurm_conf: str, gres_conf: str | None) -> "Case":
         own_gres = self.own_gres if gres_conf is None else gres_conf.splitlines()
         return replace(self, node_line=slurm_conf, own_gres=own_gres)
 

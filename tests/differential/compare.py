@@ -1,4 +1,4 @@
-"""Compares `mill-agent check` with real Slurm on random configs. Start it through ./run."""
+"""Compares check and lint with real Slurm on random configs. Start it through ./run."""
 
 import argparse
 import json
@@ -25,6 +25,8 @@ REASONS = [
     "Invalid GRES Links value",
     "RestrictedCoresPerGPU",
 ]
+JOBS = ["jobs ran, as lint was silent", "jobs failed, as lint warned"]
+TABLES = ["keys tried", "plugin names tried"]
 ISOLATE = ["unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child"]
 
 
@@ -34,6 +36,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
     parser.add_argument("--jobs", type=int, default=2 * (os.cpu_count() or 1))
     parser.add_argument("--reuse", action="store_true", help="keep Slurm's answers of earlier runs")
+    parser.add_argument(
+        "--no-tables", dest="tables", action="store_false", help="skip the keys and plugin names"
+    )
     parser.add_argument("--cache", type=os.path.abspath, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--agent", type=os.path.abspath, required=True, help=argparse.SUPPRESS)
     return parser.parse_args()
@@ -53,22 +58,21 @@ def main() -> int:
     tally: Counter[str] = Counter()
     with open(results) as lines:
         for result in map(json.loads, lines):
-            tally.update(["comparisons", result["slurm"]])
+            tally.update(result["tally"])
             tally.update(reason for reason in REASONS if reason in (result["reason"] or ""))
-            tally["unknown, under AutoDetect"] += result["unknown"]
-            tally["suggestions applied"] += result["mended"]
             if result["complaint"]:
                 tally["disagreements"] += 1
                 print(result["complaint"], end="\n\n", flush=True)
     statuses = [worker.wait() for worker in workers]
 
-    totals = ["unknown, under AutoDetect", "suggestions applied", "disagreements"]
+    totals = ["unknown without the machine", "suggestions applied", *JOBS, *TABLES, "disagreements"]
     for name in ["comparisons", *VERDICTS, *REASONS, *totals]:
         print(f"{tally[name]:6}  {name}")
-    unreached = [name for name in VERDICTS + REASONS if not tally[name]]
+    unreached = [name for name in VERDICTS + REASONS + JOBS if not tally[name]]
     if unreached:
         print(f"not reached: {', '.join(unreached)}")
-    is_complete = not any(statuses) and tally["comparisons"] == options.cases * len(VERSIONS) > 0
+    is_complete = not any(statuses) and tally["comparisons"] == options.cases * len(VERSIONS)
+    is_complete &= all(tally[name] for name in TABLES) if options.tables else options.cases > 0
     is_thorough = not unreached or options.cases < FIRST_ROUND
     return 0 if is_complete and is_thorough and not tally["disagreements"] else 1
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from case import Answer, Case
-from jobs import RESUME_PROGRAM, first_failure
+from case import RESUME_PROGRAM, Answer, Case
+from jobs import first_failure
 
 TIMEOUT_S = 60
 NVIDIA_MAJOR = 195
@@ -50,9 +50,9 @@ class Slurm:
         (self.root / "etc/group").write_text("root:x:0:\n")
         (self.root / "etc/nsswitch.conf").write_text("hosts: files\npasswd: files\ngroup: files\n")
 
-    def ask(self, case: Case, submit: bool = False) -> Answer:
-        """Starts both daemons. With `submit`, a node that Slurm accepts is given jobs."""
-        self._install(case)
+    def ask(self, case: Case, resume_timeout_s: int | None = None) -> Answer:
+        """Starts both daemons. Given a time for the ResumeProgram to be run, it tries jobs too."""
+        self.install(case)
         machine = case.machine
         hardware = {
             "HWLOC_SYNTHETIC": f"package:{machine.sockets} core:{machine.cores}"
@@ -71,19 +71,32 @@ class Slurm:
                         if daemon.poll() is not None:
                             return self._died(name)
                     if "slurmd started on" in self.log("slurmd") and (found := self._registered()):
-                        if submit and found.slurm == "accepts" and found.node:
-                            return replace(found, job_failure=first_failure(self, found.node))
+                        if resume_timeout_s and found.slurm == "accepts" and found.node:
+                            failure = first_failure(self, found.node, resume_timeout_s)
+                            return replace(found, job_failure=failure)
                         return found
         raise AssertionError("moments ends by raising")
+
+    def run_agent(self, agent: str, *words: str) -> str:
+        """Runs the agent on this root file system, as on a node."""
+        if not (self.root / "mill-agent").exists():
+            (self.root / "mill-agent").touch()
+            sh("mount", "--bind", agent, self.root / "mill-agent")
+        done = subprocess.run(
+            ["/mill-agent", *words], preexec_fn=self._enter, stdout=subprocess.PIPE
+        )
+        return done.stdout.decode()
 
     def plugins(self) -> set[str]:
         """The files' names, such as `select_linear`."""
         return {file.stem for file in self.root.glob("usr/lib/*/slurm-wlm/*.so")}
 
-    def _install(self, case: Case) -> None:
+    def install(self, case: Case) -> None:
         for name in ("etc/slurm", "var/spool/ctl", "var/spool/d"):
             shutil.rmtree(self.root / name, ignore_errors=True)
             (self.root / name).mkdir(parents=True)
+        shutil.rmtree(self.root / "srv", ignore_errors=True)
+        (self.root / "srv").mkdir()
         files = case.files()
         plugin = "cgroup/v1" if self.version == "22.05" else "disabled"
         files["cgroup.conf"] = f"CgroupPlugin={plugin}\n" + files.get("cgroup.conf", "")

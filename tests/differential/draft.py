@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from random import Random
 
-from case import NODE_LINE, Case, Machine
+from case import NEIGHBOURS, NODE_LINE, RESUME_PROGRAM, Case, Machine
 
 # What the daemons need in order to run in a bare chroot.
 BASE = {
@@ -20,7 +20,7 @@ BASE = {
     "TaskPlugin": "task/none",
     "SelectType": "select/cons_tres",
     "SuspendProgram": "/bin/true",
-    "ResumeProgram": "/bin/true",
+    "ResumeProgram": RESUME_PROGRAM,
     "SuspendTime": "600",
     "PrivateData": "cloud",
     "GresTypes": "gpu,cuda,gcecpu,scratch",
@@ -57,11 +57,15 @@ class Draft:
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
     partition_nodes: str = "ALL"
+    # With `{}` for the nodes.
+    partition: str = "PartitionName=p Nodes={} Default=YES"
     own_gres: list[str] = field(default_factory=list)
     other_gres: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
+    programs: list[str] = field(default_factory=list)
+    takes_jobs: bool = True
     prefix: str = ""
-    is_mendable: bool = True
+    is_fixable: bool = True
     # A neighbour with one CPU stops the controller on any shared gres.conf line with Cores.
     neighbour_cpus: tuple[str, ...] = ("", " CPUs=128", " CPUs=128")
 
@@ -122,11 +126,11 @@ def spell(draft: Draft, twists: list[str]) -> Case:
     lines = [
         *(spell_pair(rng, key, value) for key, value in draft.settings.items()),
         rng.choice(["", "# Nodes", "   ", "#NodeName=n1 CPUs=999"]),
-        "NodeName=other[1-2] State=CLOUD" + rng.choice(draft.neighbour_cpus),
+        f"NodeName={NEIGHBOURS} State=CLOUD" + rng.choice(draft.neighbour_cpus),
         *draft.before,
         *nodes,
         *draft.after,
-        f"PartitionName=p Nodes={draft.partition_nodes}",
+        draft.partition.format(draft.partition_nodes),
     ]
     files["slurm.conf"] = draft.prefix + newline.join(lines) + rng.choice([newline, ""])
     line = record(draft.names, keys) + draft.suffix
@@ -137,8 +141,10 @@ def spell(draft: Draft, twists: list[str]) -> Case:
         line,
         draft.own_gres,
         draft.other_gres,
-        draft.is_mendable,
+        draft.is_fixable,
         twists,
+        tuple(draft.programs),
+        draft.takes_jobs,
     )
 
 

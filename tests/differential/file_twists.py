@@ -107,7 +107,7 @@ LINES = [
 
 def some_line(draft: Draft) -> None:
     draft.before.append(draft.rng.choice(LINES))
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 def garbled_node_line(draft: Draft) -> None:
@@ -125,32 +125,32 @@ def garbled_node_line(draft: Draft) -> None:
 
 def byte_order_mark(draft: Draft) -> None:
     draft.prefix = "\ufeff" + draft.rng.choice(["", "# Saved on Windows\n"])
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 def text_after_bracket(draft: Draft) -> None:
     draft.names, draft.host, draft.name = "n[1-3]-ib0", "n2-ib0", "n2-ib0"
     draft.keys.pop("NodeHostname", None)
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 def nested_include(draft: Draft) -> None:
     inner = draft.rng.choice(["inner.conf", "more/inner.conf"])
     draft.files |= {"more/outer.conf": "Include inner.conf\n", inner: "KillWait=10\n"}
     draft.before.append("Include more/outer.conf")
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 def partition_nodes(draft: Draft) -> None:
     draft.before.append("NodeSet=spare Nodes=other[1-2]")
     others = ["other[1-2]", "other[1-3]", "other01", "spare", "Other1", "ALL"]
     draft.partition_nodes = f"{draft.names},{draft.rng.choice(others)}"
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 def required_key_missing(draft: Draft) -> None:
     draft.settings.pop(draft.rng.choice(["ClusterName", "SlurmctldHost"]), None)
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 def cgroup_conf(draft: Draft) -> None:
@@ -164,7 +164,7 @@ def cgroup_conf(draft: Draft) -> None:
         "CgroupReleaseAgentDir=/x",
     ]
     draft.files["cgroup.conf"] = draft.rng.choice(lines) + "\n"
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 TWISTS = [

@@ -124,13 +124,13 @@ def no_gres_types(draft: Draft) -> None:
 def autodetect(draft: Draft) -> None:
     gpus_right(draft)
     draft.own_gres.insert(0, f"AutoDetect={draft.rng.choice(['nvml', 'off'])}")
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 def other_nodes_gres(draft: Draft) -> None:
     lines = ["Name=gpu File=/dev/nvidia0 Count=2", "Name=gpu File=/dev/nvidia7", "Nmae=gpu"]
     draft.other_gres = [f"NodeName=other2 {draft.rng.choice(lines)}"]
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 TWISTS = [

@@ -5,18 +5,15 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from case import NEIGHBOURS
+
 if TYPE_CHECKING:
     from daemons import Slurm
 
-# At the image's path, but it only logs its argument.
-RESUME_PROGRAM = "/usr/local/sbin/slurm_suspend.sh"
-# Declared in every case, as cloud nodes that are powered down.
-NEIGHBOURS = "other[1-2]"
 
-
-def first_failure(slurm: Slurm, node: str) -> str:
+def first_failure(slurm: Slurm, node: str, resume_timeout_s: int) -> str:
     """Empty if every job works."""
-    return plain_job(slurm, node) or larger_jobs(slurm, node) or cloud_job(slurm)
+    return plain_job(slurm, node) or larger_jobs(slurm, node) or cloud_job(slurm, resume_timeout_s)
 
 
 def plain_job(slurm: Slurm, node: str) -> str:
@@ -27,7 +24,7 @@ def plain_job(slurm: Slurm, node: str) -> str:
                 break
             if "queued and waiting" in slurm.log("srun"):
                 reason = slurm.run("squeue", "--noheader", "--format=%r").stdout.strip()
-                if reason not in ("", "None", "Prolog"):
+                if reason not in ("", "None", "Prolog") and is_settled(slurm, reason):
                     return f"the job waits for {reason}"
     if srun.returncode != 0 or "the job ran" not in slurm.log("srun"):
         return f"the job failed: {slurm.log('srun')[-300:]}"
@@ -37,6 +34,19 @@ def plain_job(slurm: Slurm, node: str) -> str:
         if not re.search("ALLOC|MIXED|COMPLETING", state):
             break
     return f"the job left the node {state}" if "DRAIN" in state else ""
+
+
+def is_settled(slurm: Slurm, reason: str) -> bool:
+    """A node that has just registered takes a moment to become free."""
+    if not re.search("Resources|Nodes required|ReqNodeNotAvail", reason):
+        return True
+    try:
+        for _ in slurm.moments(5):
+            if slurm.run("squeue", "--noheader", "--format=%r").stdout.strip() != reason:
+                break
+    except TimeoutError:
+        return True
+    return False
 
 
 def larger_jobs(slurm: Slurm, node: str) -> str:
@@ -54,11 +64,11 @@ def larger_jobs(slurm: Slurm, node: str) -> str:
     return ""
 
 
-def cloud_job(slurm: Slurm) -> str:
+def cloud_job(slurm: Slurm, timeout_s: int) -> str:
     """A job for a node that is powered down must make Slurm run the ResumeProgram."""
     with slurm.process(["/usr/bin/srun", "--nodelist", "other1", "/bin/true"], {}) as srun:
         try:
-            for _ in slurm.moments(timeout_s=15):
+            for _ in slurm.moments(timeout_s):
                 if "other1" in slurm.log("resume"):
                     break
                 if srun.poll() is not None:

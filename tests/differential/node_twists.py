@@ -25,7 +25,7 @@ def memory_percent(draft: Draft) -> None:
     edge = int(draft.machine.memory_mib * 100 / float(percent))
     draft.keys["RealMemory"] = edge + draft.rng.randint(-1, 1)
     # Slurm then wants more than the machine has, which 1% of headroom only just gives.
-    draft.is_mendable &= percent != "101"
+    draft.is_fixable &= percent != "101"
 
 
 def memory_odd_forms(draft: Draft) -> None:
@@ -97,19 +97,20 @@ def host_names(draft: Draft) -> None:
 def unlisted_host(draft: Draft) -> None:
     host = draft.host
     draft.host = draft.rng.choice([host + "0", host.upper(), host[:-1] + "0" + host[-1], "zz"])
-    draft.is_mendable = False
+    draft.is_fixable = False
 
 
 def other_state(draft: Draft) -> None:
     rng = draft.rng
     state = rng.choice(["UNKNOWN", "idle", "DOWN", "DRAIN", "FAIL", "cloud", "FUTURE", "UP"])
-    draft.is_mendable &= state != "UP"
+    draft.is_fixable &= state != "UP"
+    draft.takes_jobs &= state != "FUTURE"
     reason = rng.choice(["", "repairs", "bad fan"])
     if state in ("DOWN", "DRAIN") and rng.random() < 0.4:
         draft.after.append(
             f"DownNodes={draft.name} State={state}" + f' Reason="{reason}"' * bool(reason)
         )
-        draft.is_mendable = False
+        draft.is_fixable = False
     else:
         draft.keys |= {"State": state, "Reason": reason} if reason else {"State": state}
     rng.choice([nothing, memory_too_high])(draft)

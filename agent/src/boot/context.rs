@@ -41,7 +41,7 @@ impl Boot<'_> {
     }
 
     pub fn measure(&self) -> Result<ProbedMachine> {
-        predict::measure(self.options.hardware.as_deref())
+        predict::measure(self.options.hardware.as_deref()).map(ProbedMachine::while_booting)
     }
 
     pub async fn wait_for_disk(&self, what: &str, device_name: &str) -> Result<PathBuf> {

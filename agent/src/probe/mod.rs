@@ -3,6 +3,7 @@
 mod cpus;
 mod gpus;
 mod memory;
+mod needs;
 pub mod predict;
 
 use std::fs;

@@ -7,7 +7,7 @@ use mill_core::formats::hardware::Hardware;
 use mill_core::slurm::{self, Assessment, Config, Lookups, Machine, hardware_line};
 use mill_core::text::input;
 
-use crate::probe;
+use crate::probe::{self, needs};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -15,6 +15,7 @@ const HERE: Lookups = Lookups {
     exists: |path| Path::new(path).try_exists().ok(),
     // slurmd reports 0 for a path that is missing.
     file_system_mib: |path| Some(probe::file_system_mib(path).unwrap_or(0)),
+    meets: needs::is_met,
 };
 
 pub struct ProbedMachine {
@@ -48,6 +49,11 @@ fn read_saved(file: &Path) -> Result<Hardware> {
 }
 
 impl ProbedMachine {
+    /// For a machine whose boot has yet to put some things in place.
+    pub fn while_booting(self) -> Self {
+        Self { lookups: Lookups { meets: needs::is_met_at_boot, ..self.lookups }, ..self }
+    }
+
     pub fn assess(&self, config: &Config, host_name: &str) -> Assessment {
         let Self { hardware, lookups } = self;
         slurm::assess(

@@ -17,19 +17,20 @@ const NODE: &str = "c-node-a-1";
 const HEAD: &str = "ClusterName=c\nSlurmctldHost=h\nSelectType=select/cons_tres\n";
 const HARDWARE: &str =
     "CPUs=4 Sockets=1 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=16041 Gres=gpu:l4:2";
-const VERSIONS: [Version; 2] = [Version::V22_05, Version::V24_11];
 
-/// slurm.conf, a file that it may include, and the output of `slurmd -C`.
+/// slurm.conf, a text for the files beside it, and the output of `slurmd -C`.
 pub fn slurm_conf(input: &[u8]) {
     let [main, included, hardware] = files(input);
-    judge(&main, &[("more.conf", &included), ("cgroup.conf", &included)], &hardware);
+    let names =
+        ["more.conf", "cgroup.conf", "topology.conf", "plugstack.conf", "job_container.conf"];
+    predict(&main, &names.map(|name| (name, included.as_str())), &hardware);
 }
 
 /// gres.conf, and the rest of the node's line.
 pub fn gres_conf(input: &[u8]) {
     let [gres, node] = files(input);
     let main = format!("{HEAD}GresTypes=gpu,cuda,mps,shard\nNodeName=c-node-a-[1-4] {node}");
-    judge(&main, &[("gres.conf", &gres)], "");
+    predict(&main, &[("gres.conf", &gres)], "");
 }
 
 pub fn gclass(input: &[u8]) {
@@ -54,7 +55,7 @@ pub fn gclass(input: &[u8]) {
 /// A list, and a name to look for in it.
 pub fn hostlist(input: &[u8]) {
     let [text, name] = files(input);
-    for list in VERSIONS.iter().filter_map(|&version| Hostlist::parse(&text, version).ok()) {
+    for list in Version::KNOWN.iter().filter_map(|&version| Hostlist::parse(&text, version).ok()) {
         let first: Vec<_> = list.names().take(8).collect();
         assert_eq!(first.len() as u64, list.len().min(8));
         let last = list.len().checked_sub(1).and_then(|last| list.nth(last));
@@ -70,10 +71,10 @@ pub fn hostlist(input: &[u8]) {
     render(config.daemon_problems());
 }
 
-fn judge(main: &str, others: &[(&str, &str)], hardware: &str) {
+fn predict(main: &str, others: &[(&str, &str)], hardware: &str) {
     let hardware = hardware_line::parse(hardware).or(hardware_line::parse(HARDWARE)).unwrap();
     let machine = Machine { hardware: &hardware, label: "it", lookups: Lookups::NONE };
-    for version in VERSIONS {
+    for version in Version::KNOWN {
         let config = Config::parse("slurm.conf", main.into(), version, &reader(others));
         assert!(!change::needs_restart(&config, &config));
         let assessment = assess(&config, NODE, &machine);

@@ -9,7 +9,7 @@ mod hooks;
 mod lifetime;
 mod machine;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use self::classes::Classes;
@@ -45,21 +45,27 @@ fn about_config(config: &Config, classes: &Classes) -> Vec<Diagnostic> {
 
     diagnostics.extend(elastic::check(config, classes));
 
-    let mut missing = BTreeSet::new();
+    let (mut missing, mut users) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
     for line in config.node_lines.iter().filter(|line| !line.record.is_garbled) {
-        for name in line.names().samples() {
-            let node = Node { config, line, name };
+        let nodes = || line.names().samples().map(|name| Node { config, line, name });
+        if let Some(node) = nodes().next() {
             diagnostics.extend(advice::cpus::replaced(&node));
             let ignored = advice::ignored_gres(&node).into_iter();
             diagnostics.extend(ignored.map(|diagnostic| diagnostic.with_severity(Severity::Error)));
-
-            let Some(name) = class_of(config, &node.name) else { continue };
-            let Some(file) = classes.get(name) else {
-                missing.insert(name.to_owned());
+        }
+        for node in nodes() {
+            let Some(name) = class_of(config, &node.name).map(String::from) else { continue };
+            let Some(file) = classes.get(&name) else {
+                missing.insert(name);
                 continue;
             };
             diagnostics.extend(class::compare(&node, file));
-            diagnostics.extend(lifetime::compare(&node, file, &file.class));
+            users.entry(name).or_default().push(node);
+        }
+    }
+    for (name, nodes) in &users {
+        if let Some(file) = classes.get(name) {
+            diagnostics.extend(lifetime::compare(config, nodes, file));
         }
     }
     diagnostics.extend(missing.iter().map(|name| classes.missing(name).into()));

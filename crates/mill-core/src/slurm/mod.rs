@@ -17,6 +17,7 @@ pub use check::assessment::{Assessment, assess};
 pub use check::machine::{Lookups, Machine};
 pub(crate) use check::{advice, assessment, rules};
 pub use config::addresses::Daemon;
+pub use config::requirement::Need;
 pub use config::resume_timeout::DEFAULT_RESUME_TIMEOUT;
 pub use config::{Config, change};
 pub(crate) use config::{node, shape};

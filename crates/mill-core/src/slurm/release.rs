@@ -100,6 +100,46 @@ behaviours! {
     /// A reconfigure starts fresh processes, so most keys and the nodes may change.
     reconfigures_by_restarting: since(23, 11),
 
+    /// `Licenses=name=4` is a count, and not a name.
+    allows_equals_in_licenses: since(23, 2),
+    /// `Licenses=a|b`.
+    allows_alternative_licenses: since(25, 5),
+    defaults_to_multifactor: since(23, 11),
+    starts_without_nodes_or_partitions: since(23, 2),
+    validates_partition_qos: since(26, 5),
+    allows_linear_with_tree: until(24, 11),
+    /// `route/topology` is a plugin, and needs `topology/tree`.
+    has_route_plugins: until(23, 11),
+
+    // Scripts and plugins.
+    /// Earlier releases log an unusable `PrologSlurmctld` or `EpilogSlurmctld`, and go on.
+    exits_on_controller_script: since(24, 5),
+    /// Earlier releases go on without a job completion or burst buffer plugin that fails.
+    exits_on_optional_plugin: since(23, 2),
+    /// Earlier releases use only the last `Prolog`, and so on.
+    repeats_prologs: since(24, 5),
+    /// A node's script may be named relative to slurm.conf.
+    allows_relative_scripts: since(23, 11),
+    /// `CredType=auth/munge`.
+    allows_auth_as_cred: since(23, 11),
+
+    // Topology.
+    /// It replaces `TopologyPlugin` and topology.conf.
+    reads_topology_yaml: since(25, 5),
+    /// A switch or block may be empty or small, for nodes to join later, but one must exist.
+    has_dynamic_topology: since(25, 5),
+    limits_switch_names: since(23, 2),
+    /// Earlier releases schedule as if there were no topology.
+    refuses_jobs_without_switches: since(23, 11),
+
+    // Power saving.
+    /// `ResumeProgram` may name a `PowerAction`, and may have arguments.
+    has_power_actions: since(26, 5),
+    /// A partition's `SuspendTime` counts only through its nodes, and `NONE` is understood there.
+    has_suspend_time_per_node: since(26, 5),
+    limits_power_save_rates: since(23, 2),
+    refuses_negative_suspend_time: since(23, 2),
+
     // GRES.
     /// Earlier releases compare only the `_env` flags of one name's lines.
     compares_all_gres_flags: since(23, 2),

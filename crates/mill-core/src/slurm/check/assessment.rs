@@ -1,6 +1,6 @@
 //! Puts rules, advice and suggestion together for one host.
 
-use super::{advice, suggestion};
+use super::{advice, requirements, suggestion};
 use crate::diagnostic::{Diagnostic, Finding};
 use crate::formats::verdict::{SlurmDecision, Suggestion, Verdict};
 use crate::slurm::check::rules::registration::Registration;
@@ -41,6 +41,13 @@ pub fn assess(config: &Config, host_name: &str, machine: &Machine) -> Assessment
         diagnostics.push(diagnostic);
         verdict.suggestion = suggestion;
     }
+    let unmet = requirements::unmet(config, Some(host_name), machine.lookups);
+    if unmet.is_fatal {
+        (verdict.slurm, verdict.reason) = (SlurmDecision::WillNotStart, None);
+    } else if unmet.is_in_doubt && verdict.slurm == SlurmDecision::Accepts {
+        verdict.slurm = SlurmDecision::Unknown;
+    }
+    diagnostics.extend(unmet.diagnostics);
     if !config.version().is_known() {
         let message = format!(
             "the rules are those of Slurm 22.05, 24.11 and 26.05; {} may differ",
@@ -69,15 +76,15 @@ fn not_listed(config: &Config, host_name: &str, machine: &Machine) -> (Diagnosti
 
 /// Errors first, nothing twice, and nothing too long for a report.
 pub(crate) fn tidy(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    const MAX_REMARKS: usize = 200;
+    const MAX_FINDINGS: usize = 200;
     let mut seen = std::collections::HashSet::new();
     diagnostics.retain(|diagnostic| {
         seen.insert((diagnostic.message.clone(), diagnostic.file.clone(), diagnostic.line))
     });
     diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
-    if diagnostics.len() > MAX_REMARKS {
-        let message = format!("{} more findings are not shown", diagnostics.len() - MAX_REMARKS);
-        diagnostics.truncate(MAX_REMARKS);
+    if diagnostics.len() > MAX_FINDINGS {
+        let message = format!("{} more findings are not shown", diagnostics.len() - MAX_FINDINGS);
+        diagnostics.truncate(MAX_FINDINGS);
         diagnostics.push(Finding::note("more-findings", message).into());
     }
     for diagnostic in &mut diagnostics {

@@ -4,29 +4,34 @@ pub mod advice;
 pub mod assessment;
 pub mod cluster;
 mod gres;
+mod image;
+mod jobs;
 pub mod machine;
+mod requirements;
 pub mod rules;
 mod suggestion;
 
-use std::path::Path;
-
+use self::rules::survey::Survey;
 use super::{Config, Files, Version};
 
 impl Config {
     /// Parses `text` as the slurm.conf called `name`. What Slurm refuses is kept as problems.
     pub fn parse(name: &str, text: String, version: Version, files: Files) -> Self {
         let mut config = Self::read(name, text, version, files);
-        if let Some(entry) = config.entry("TopologyPlugin").filter(|_| version.is_known())
-            && ["tree", "block"].iter().any(|plugin| entry.value().ends_with(plugin))
-            && files.read(Path::new("topology.conf")).is_err()
-        {
-            let message = "this plugin needs a topology.conf beside slurm.conf";
-            config.daemon_problems.push(entry.error("file-missing", message));
-        }
-        let (by_parser, by_daemons) =
-            (rules::settings::refused(&config), rules::startup::refused(&config));
+        let by_parser = rules::settings::refused(&config);
         config.parser_problems.extend(by_parser);
-        config.daemon_problems.extend(by_daemons);
+
+        let mut survey = Survey::new(&config, files);
+        survey.diagnostics = rules::startup::refused(&config);
+        rules::plugins::check(&mut survey);
+        rules::plugin_files::check(&mut survey);
+        rules::spank::check(&mut survey);
+        rules::scripts::check(&mut survey);
+        rules::system::check(&mut survey);
+        rules::topology::check(&mut survey);
+        let Survey { diagnostics, requirements, .. } = survey;
+        config.daemon_problems.extend(diagnostics);
+        config.requirements = requirements;
         config
     }
 }

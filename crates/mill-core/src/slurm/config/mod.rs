@@ -2,10 +2,13 @@
 
 pub mod addresses;
 pub mod change;
+pub mod cores;
 pub mod gres;
 pub mod initial_state;
 pub mod node;
+pub mod node_index;
 pub mod partition;
+pub mod requirement;
 pub mod resume_timeout;
 pub mod shape;
 
@@ -15,8 +18,10 @@ use std::sync::Arc;
 
 use self::gres::GresLine;
 use self::node::{Node, NodeLine};
-use self::partition::Partition;
+use self::partition::{Partition, lenient};
+use self::requirement::Requirement;
 use crate::diagnostic::{Diagnostic, Finding};
+use crate::slurm::hostlist::Hostlist;
 use crate::slurm::syntax::keys::{CGROUP_CONF, GRES_CONF, SLURM_CONF, Table};
 use crate::slurm::syntax::{self, Entry, Parsed, Record, Source};
 use crate::slurm::{Files, Version};
@@ -31,12 +36,14 @@ pub struct Config {
     pub(crate) partitions: Vec<Partition>,
     pub(crate) node_sets: Vec<Record>,
     pub(crate) down_nodes: Vec<Record>,
+    pub(crate) power_actions: Vec<Record>,
     pub(crate) gres_lines: Vec<GresLine>,
     pub(crate) cgroup_settings: Vec<Entry>,
     /// Whether some lines went unread, so that what seems missing may not be.
     pub(crate) is_partial: bool,
     pub(super) parser_problems: Vec<Diagnostic>,
     pub(super) daemon_problems: Vec<Diagnostic>,
+    pub(super) requirements: Vec<Requirement>,
 }
 
 impl Config {
@@ -51,11 +58,13 @@ impl Config {
             partitions: Vec::new(),
             node_sets: Vec::new(),
             down_nodes: Vec::new(),
+            power_actions: Vec::new(),
             gres_lines: Vec::new(),
             cgroup_settings: Vec::new(),
             is_partial: main.is_partial,
             parser_problems: main.problems,
             daemon_problems: Vec::new(),
+            requirements: Vec::new(),
         };
         config.sort_in(main.records);
         // Slurm doesn't open gres.conf unless some GRES is enabled.
@@ -71,6 +80,7 @@ impl Config {
 
     fn sort_in(&mut self, records: Vec<Record>) {
         let (mut node_defaults, mut partition_defaults, mut is_garbled) = (None, None, false);
+        let mut default_nodes = Arc::<Hostlist>::default();
         for mut record in records {
             match record.head.key {
                 "NodeName" => {
@@ -92,14 +102,18 @@ impl Config {
                 }
                 "PartitionName" => {
                     record.defaults.clone_from(&partition_defaults);
+                    let own = record.own_entry("Nodes").map(|entry| lenient(self, entry.value()));
+                    let nodes = own.map_or_else(|| Arc::clone(&default_nodes), Arc::new);
                     if record.is_default() {
+                        default_nodes = nodes;
                         partition_defaults = Some(record.accumulated());
                     } else {
-                        self.partitions.push(Partition { record });
+                        self.partitions.push(Partition { record, nodes });
                     }
                 }
                 "NodeSet" => self.node_sets.push(record),
                 "DownNodes" => self.down_nodes.push(record),
+                "PowerAction" => self.power_actions.push(record),
                 _ => self.settings.push(record.head),
             }
         }
@@ -153,6 +167,17 @@ impl Config {
         let default =
             if self.version.defaults_to_cons_tres() { "select/cons_tres" } else { "select/linear" };
         self.value("SelectType").unwrap_or(default)
+    }
+
+    /// Whether a list of plugins has `name`, with or without its kind.
+    pub(crate) fn loads(&self, key: &str, name: &str) -> bool {
+        let mut plugins = self.value(key).unwrap_or_default().split(',');
+        plugins.any(|plugin| plugin.rsplit('/').next() == Some(name))
+    }
+
+    pub(crate) fn uses_multifactor(&self) -> bool {
+        let set = self.value("PriorityType").map(|plugin| plugin.ends_with("multifactor"));
+        set.unwrap_or(self.version.defaults_to_multifactor())
     }
 
     pub(crate) fn gres_types(&self) -> impl Iterator<Item = &str> {

@@ -1,6 +1,9 @@
 //! Node lines, and the single nodes that they declare.
 
+use std::collections::BTreeSet;
+
 use crate::diagnostic::Diagnostic;
+use crate::slurm::config::cores;
 use crate::slurm::config::shape::Shape;
 use crate::slurm::hostlist::Hostlist;
 use crate::slurm::syntax::{Entry, Record};
@@ -70,6 +73,27 @@ impl NodeLine {
 
     pub(crate) fn memory_mib(&self) -> u64 {
         self.record.number("RealMemory", u64::MAX).unwrap_or(1)
+    }
+
+    /// Less what `MemSpecLimit` keeps for the system. Slurm ignores a limit that leaves nothing.
+    pub(crate) fn job_memory_mib(&self) -> u64 {
+        let (all, kept) = (self.memory_mib(), self.record.number("MemSpecLimit", u64::MAX));
+        all - kept.filter(|&kept| kept < all).unwrap_or(0)
+    }
+
+    /// Less what `CPUSpecList` or `CoreSpecCount` keep for the system.
+    pub(crate) fn job_cpus(&self) -> u64 {
+        let shape = self.shape();
+        let per_core = (shape.cpus / shape.cores()).max(1);
+        let listed = self.value("CPUSpecList").and_then(|list| cores::parse(list, shape.cpus));
+        let kept_cores = match (listed, self.record.number("CoreSpecCount", u16::MAX)) {
+            (Some(cpus), _) => {
+                cpus.iter().map(|cpu| cpu / per_core).collect::<BTreeSet<_>>().len() as u64
+            }
+            (None, Some(count)) if count >= shape.cores() => 1,
+            (None, count) => count.unwrap_or(0),
+        };
+        shape.cpus.saturating_sub(kept_cores * per_core)
     }
 
     pub(crate) fn tmp_disk_mib(&self) -> u64 {

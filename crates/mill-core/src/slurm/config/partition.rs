@@ -1,5 +1,6 @@
 //! Partitions and node sets.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::slurm::Config;
@@ -11,6 +12,8 @@ use crate::slurm::syntax::{Record, number};
 #[derive(Debug)]
 pub struct Partition {
     pub(crate) record: Record,
+    /// Shared, because one `DEFAULT` line may give a long list to many partitions.
+    pub(super) nodes: Arc<Hostlist>,
 }
 
 impl Partition {
@@ -30,10 +33,19 @@ impl Partition {
 
     /// Whether `Nodes` takes in `node`: by name, by `ALL` or through a `NodeSet`.
     pub fn contains(&self, node: &Node) -> bool {
-        let Some(nodes) = self.value("Nodes") else { return false };
-        let list = lenient(node.config, nodes);
-        let mut sets = node.config.node_sets.iter().filter(|set| list.contains(set.head.value()));
-        is_all(nodes) || list.contains(node.name()) || sets.any(|set| set_contains(set, node))
+        self.value("Nodes").is_some_and(is_all)
+            || self.nodes.contains(node.name())
+            || self.sets(node.config).any(|set| set_contains(set, node))
+    }
+
+    /// `Nodes`, unless it has `ALL` or a `NodeSet`.
+    pub(super) fn plain_list(&self, config: &Config) -> Option<&Hostlist> {
+        let is_all = self.value("Nodes").is_some_and(is_all);
+        (!is_all && self.sets(config).next().is_none()).then_some(&self.nodes)
+    }
+
+    fn sets<'a>(&self, config: &'a Config) -> impl Iterator<Item = &'a Record> {
+        config.node_sets.iter().filter(|set| self.nodes.contains(set.head.value()))
     }
 }
 

@@ -13,20 +13,20 @@ const MAX_BRACKETS: usize = 32;
 
 #[derive(Clone, Debug, Default)]
 pub struct Hostlist {
-    patterns: Vec<Pattern>,
+    patterns: Box<[Pattern]>,
 }
 
 /// One item of the list: brackets, each with the text before it, then the text after the last.
 #[derive(Clone, Debug)]
 pub(super) struct Pattern {
-    pub brackets: Vec<Bracket>,
+    pub brackets: Box<[Bracket]>,
     pub tail: String,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Bracket {
     pub prefix: String,
-    pub ranges: Vec<Range>,
+    pub ranges: Box<[Range]>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -107,6 +107,31 @@ impl Hostlist {
     }
 }
 
+/// `names` as a list for a message, with consecutive numbers folded: `n[3-4],login`.
+pub(crate) fn fold<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const MAX_ITEMS: usize = 6;
+    // The text before the number, then the first and the last number as written.
+    let mut runs: Vec<(&str, &str, &str)> = Vec::new();
+    let successor = |digits: &str| {
+        Some(format!("{:01$}", digits.parse::<u64>().ok()?.checked_add(1)?, digits.len()))
+    };
+    for name in names {
+        let (stem, digits) =
+            name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        match runs.last_mut() {
+            Some(run) if run.0 == stem && successor(run.2).as_deref() == Some(digits) => {
+                run.2 = digits
+            }
+            _ => runs.push((stem, digits, digits)),
+        }
+    }
+    let items = runs.iter().take(MAX_ITEMS).map(|(stem, first, last)| match first == last {
+        true => format!("{stem}{first}"),
+        false => format!("{stem}[{first}-{last}]"),
+    });
+    items.collect::<Vec<_>>().join(",") + if runs.len() > MAX_ITEMS { " and more" } else { "" }
+}
+
 /// Splits at commas and white space outside brackets.
 fn items(text: &str) -> impl Iterator<Item = &str> {
     let last_close = text.rfind(']').unwrap_or(0);
@@ -125,7 +150,7 @@ impl Pattern {
         while let Some((prefix, opened)) = rest.split_once('[') {
             let Some((inside, after)) = opened.split_once(']') else {
                 // Older releases make up a name instead of refusing.
-                let made_up = Self { brackets: Vec::new(), tail: format!("{prefix}]") };
+                let made_up = Self { brackets: Box::default(), tail: format!("{prefix}]") };
                 return if version.refuses_unclosed_bracket() {
                     Err(BadHostlist::Unclosed)
                 } else {
@@ -143,7 +168,7 @@ impl Pattern {
         } else if !version.allows_text_after_bracket() && !brackets.is_empty() && !rest.is_empty() {
             Err(BadHostlist::TextAfterBracket)
         } else {
-            Ok(Self { brackets, tail: rest.into() })
+            Ok(Self { brackets: brackets.into(), tail: rest.into() })
         }
     }
 

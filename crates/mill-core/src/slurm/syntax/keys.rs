@@ -218,6 +218,34 @@ static GRES: Table = LazyLock::new(|| {
     )])
 });
 
+pub static SWITCHES: Table = LazyLock::new(|| table(&[(Record(&SWITCH), ALWAYS, "SwitchName")]));
+
+static SWITCH: Table =
+    LazyLock::new(|| table(&[(Text, ALWAYS, "Nodes Switches"), (U32, ALWAYS, "LinkSpeed")]));
+
+pub static BLOCKS: Table =
+    LazyLock::new(|| table(&[(Record(&NODES), ALWAYS, "BlockName"), (Text, ALWAYS, "BlockSizes")]));
+
+pub static RINGS: Table = LazyLock::new(|| table(&[(Record(&NODES), ALWAYS, "RingName")]));
+
+static NODES: Table = LazyLock::new(|| table(&[(Text, ALWAYS, "Nodes")]));
+
+const CONTAINER_KEYS: &[(Kind, Span, &str)] = &[
+    (Boolean, ALWAYS, "AutoBasePath"),
+    (Boolean, since(23, 2), "Shared"),
+    (Boolean, since(24, 11), "EntireStepInNS"),
+    (Text, since(23, 2), "Dirs"),
+    (Text, since(24, 11), "CloneNSEpilog CloneNSScript"),
+    (U32, since(24, 11), "CloneNSEpilog_Wait CloneNSScript_Wait"),
+];
+
+pub static JOB_CONTAINER_CONF: Table = LazyLock::new(|| {
+    table(&[CONTAINER_KEYS, &[(Record(&CONTAINER), ALWAYS, "BasePath NodeName")]].concat())
+});
+
+static CONTAINER: Table =
+    LazyLock::new(|| table(&[CONTAINER_KEYS, &[(Text, ALWAYS, "BasePath InitScript")]].concat()));
+
 pub static CGROUP_CONF: Table = LazyLock::new(|| {
     table(&[
         (Text, ALWAYS, "AllowedDevicesFile CgroupMountpoint CgroupPlugin"),

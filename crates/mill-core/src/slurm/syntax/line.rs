@@ -71,6 +71,14 @@ fn unescaped(text: String) -> String {
         .collect()
 }
 
+/// The part of a long line around the start of `mark`, so that many findings on it stay small.
+fn window(text: &str, mark: Range<usize>) -> Excerpt {
+    const REACH: usize = 500;
+    let from = text.floor_char_boundary(mark.start.saturating_sub(REACH));
+    let to = text.floor_char_boundary(mark.start + REACH);
+    Excerpt { text: text[from..to].into(), mark: mark.start - from..mark.end.min(to) - from }
+}
+
 impl Line {
     pub fn as_written(&self) -> &str {
         self.source.text.get(self.physical.clone()).unwrap_or_default()
@@ -93,7 +101,7 @@ impl Line {
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let text = written[line_start..].lines().next().unwrap_or_default();
         let end = found.map_or(text.len(), |_| (at - line_start + wanted.len()).min(text.len()));
-        let excerpt = Excerpt { text: text.into(), mark: (at - line_start).min(end)..end };
+        let excerpt = window(text, (at - line_start).min(end)..end);
         Diagnostic {
             finding: finding.at(&self.source.name, self.number + before.matches('\n').count()),
             excerpt: (!self.is_secret()).then(|| Box::new(excerpt)),

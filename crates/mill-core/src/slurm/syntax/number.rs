@@ -78,8 +78,33 @@ pub fn time_limit(text: &str) -> Option<Duration> {
 
 /// The number at the start of `text`, or 0, as C's `strtod` reads it.
 pub fn leading_float(text: &str) -> f64 {
-    let length = text.bytes().take(32).take_while(|byte| b"0123456789+-.eE".contains(byte)).count();
-    (1..=length).rev().find_map(|end| text[..end].parse().ok()).unwrap_or(0.0)
+    split_float(text).0
+}
+
+/// The same, and the text after it.
+pub fn split_float(text: &str) -> (f64, &str) {
+    if let Some(hex) = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        let (digits, rest) = hex.split_at(hex.bytes().take_while(u8::is_ascii_hexdigit).count());
+        if let Ok(number) = u64::from_str_radix(digits, 16) {
+            return (number as f64, rest);
+        }
+    }
+    let number = text.trim_start();
+    let mut splits =
+        (1..=number.len().min(64)).rev().filter_map(|end| number.split_at_checked(end));
+    splits.find_map(|(head, rest)| Some((head.parse().ok()?, rest))).unwrap_or((0.0, text))
+}
+
+/// The same for C's `strtol` in base 10, which saturates.
+pub fn split_integer(text: &str) -> (i64, &str) {
+    let number = text.trim_start();
+    let unsigned = number.strip_prefix(['+', '-']).unwrap_or(number);
+    let rest = unsigned.trim_start_matches(|c: char| c.is_ascii_digit());
+    if rest.len() == unsigned.len() {
+        return (0, text);
+    }
+    let limit = if number.starts_with('-') { i64::MIN } else { i64::MAX };
+    (number[..number.len() - rest.len()].parse().unwrap_or(limit), rest)
 }
 
 #[cfg(test)]

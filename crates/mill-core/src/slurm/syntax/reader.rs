@@ -15,6 +15,10 @@ use crate::slurm::{CONFIG_DIR, Files, Version};
 const MAX_INCLUDES: usize = 10_000;
 const MAX_INCLUDED_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 64;
+/// Twice the nodes that slurmctld takes. With the next limit, it bounds what the records occupy.
+const MAX_LINES: usize = 131_072;
+/// Keys, values and the items of lists.
+const MAX_WORDS: usize = 2 << 20;
 /// Beyond this the file is something else, and more messages help nobody.
 const MAX_ERRORS: usize = 50;
 
@@ -29,7 +33,8 @@ pub struct Parsed {
 
 pub fn read(source: Source, table: &'static Table, version: Version, files: Files) -> Parsed {
     let parsed = Parsed::default();
-    let mut reader = Reader { table, version, files, parsed, open: vec![], bytes: 0, errors: 0 };
+    let mut reader =
+        Reader { table, version, files, parsed, open: vec![], bytes: 0, words: 0, errors: 0 };
     reader.file(source);
     reader.parsed
 }
@@ -42,6 +47,7 @@ struct Reader<'a> {
     /// The chain of Includes that leads here.
     open: Vec<PathBuf>,
     bytes: usize,
+    words: usize,
     errors: usize,
 }
 
@@ -53,6 +59,18 @@ impl Reader<'_> {
         for line in line::lines(&source) {
             if self.errors >= MAX_ERRORS {
                 self.parsed.is_partial = true;
+                break;
+            }
+            let words = line.text.split(|c| is_space(c) || ",=[".contains(c));
+            self.words += words.filter(|word| !word.is_empty()).count();
+            if self.words > MAX_WORDS || self.parsed.records.len() >= MAX_LINES {
+                let message = format!(
+                    "the config passes {MAX_LINES} lines or {MAX_WORDS} words here, more than any \
+                     cluster needs; the rest is not read"
+                );
+                let finding = Finding::error("config-too-large", message);
+                self.complain(finding.at(&source.name, line.number).into());
+                (self.errors, self.parsed.is_partial) = (MAX_ERRORS, true);
                 break;
             }
             match line.text.split_once(is_space) {
@@ -100,6 +118,7 @@ impl Reader<'_> {
         }
         if !head.key.is_empty() {
             self.expect_end(&line, end);
+            own.shrink_to_fit();
             let is_garbled = self.errors > errors_before;
             self.parsed.records.push(Record { head, own, defaults: None, is_garbled });
         }

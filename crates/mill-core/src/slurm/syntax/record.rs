@@ -1,11 +1,12 @@
 //! Parsed lines: a key with its value, and for record lines the keys that follow.
 
+use std::ptr;
 use std::sync::Arc;
 
 use super::line::Line;
 use super::number;
 use super::pair::Pair;
-use crate::diagnostic::{Diagnostic, Finding};
+use crate::diagnostic::{Diagnostic, Finding, Severity};
 
 /// One `Key=value`, which remembers where it was written.
 #[derive(Clone, Debug)]
@@ -48,6 +49,11 @@ impl Entry {
 
     pub fn mark(&self, finding: Finding) -> Diagnostic {
         self.line.mark(self.pair.key.start..self.pair.end, finding)
+    }
+
+    /// A finding that only holds this entry's place, for a message that comes later.
+    pub fn location(&self) -> Diagnostic {
+        self.mark(Finding::new(Severity::Note, "", ""))
     }
 
     pub fn error(&self, code: &str, message: impl Into<String>) -> Diagnostic {
@@ -93,6 +99,11 @@ impl Record {
         number::unsigned(self.value(key)?, max.into())
     }
 
+    /// The last `key` on the line itself, for the few keys that a `DEFAULT` line can't set.
+    pub fn own_entry(&self, key: &str) -> Option<&Entry> {
+        last(&self.own, key)
+    }
+
     /// Where to point about `keys`: the first that the line sets, else a default, else the head.
     pub fn entry_to_mark(&self, keys: &[&str]) -> &Entry {
         let own = keys.iter().find_map(|key| last(&self.own, key));
@@ -107,7 +118,9 @@ impl Record {
     pub fn accumulated(&self) -> Arc<[Entry]> {
         let earlier = self.defaults.as_deref().unwrap_or_default().iter();
         let kept = earlier.filter(|entry| last(&self.own, entry.key).is_none());
-        kept.chain(&self.own).cloned().collect()
+        let is_last =
+            |entry: &&Entry| last(&self.own, entry.key).is_some_and(|e| ptr::eq(e, *entry));
+        kept.chain(self.own.iter().filter(is_last)).cloned().collect()
     }
 }
 

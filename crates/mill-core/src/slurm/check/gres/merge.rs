@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::diagnostic::Diagnostic;
 
-use crate::slurm::config::gres::{Declared, GresEntry, Supplies, is_shared};
+use crate::slurm::config::gres::{Declared, GresEntries, GresEntry, is_shared};
 use crate::slurm::config::node::Node;
 
 /// One name of `GresTypes` on one node.
@@ -19,7 +19,7 @@ pub struct Resource<'a> {
 
 impl Resource<'_> {
     pub fn reported(&self) -> u64 {
-        let counts = self.supplied.iter().map(|supply| supply.count);
+        let counts = self.supplied.iter().map(|gres_entry| gres_entry.count);
         counts.chain(self.implied.iter().map(|(_, count)| *count)).fold(0, u64::saturating_add)
     }
 }
@@ -27,20 +27,20 @@ impl Resource<'_> {
 /// In the order in which the controller checks them. Fails with what would make slurmd exit.
 pub fn merge<'a>(
     node: &Node<'a>,
-    supplies: &Supplies<'a>,
+    gres_entries: &GresEntries<'a>,
 ) -> Result<Vec<Resource<'a>>, Diagnostic> {
     let mut declared = Declared::on(node.line);
     let mut resources: Vec<Resource> = Vec::new();
     for name in in_slurms_order(node.config.gres_types()) {
         let position = declared.iter().position(|gres| gres.name == name);
-        check_alike(name, supplies)?;
+        check_alike(name, gres_entries)?;
         let Some(declared) = position.map(|at| declared.swap_remove(at)) else { continue };
         if declared.mixes_typed_and_untyped() {
             let message = format!("some {name} items have a type and some none; give all a type");
             return Err(node.line.record.entry_to_mark(&["Gres"]).error("gres-conflict", message));
         }
-        let mut resource = take(declared, supplies.named(name).cloned().collect());
-        let has_plugin = !supplies.named(name).any(|supply| supply.is_count_only);
+        let mut resource = take(declared, gres_entries.named(name).cloned().collect());
+        let has_plugin = !gres_entries.named(name).any(|gres_entry| gres_entry.is_count_only);
         let checks_files = match node.config.version().checks_files_of_any_gres() {
             true => !is_shared(name),
             false => has_plugin && ["gpu", "nic"].contains(&name),
@@ -48,7 +48,7 @@ pub fn merge<'a>(
         if checks_files {
             check_distinct_files(&resource)?;
         }
-        if is_shared(name) && has_plugin && supplies.autodetect.is_none() {
+        if is_shared(name) && has_plugin && gres_entries.autodetect.is_none() {
             share(node, &mut resource, resources.iter().find(|r| r.declared.name == "gpu"))?;
         }
         resources.push(resource);
@@ -68,8 +68,8 @@ fn in_slurms_order<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     [early, late].concat()
 }
 
-fn check_alike(name: &str, supplies: &Supplies) -> Result<(), Diagnostic> {
-    let mut lines = supplies.named(name);
+fn check_alike(name: &str, gres_entries: &GresEntries) -> Result<(), Diagnostic> {
+    let mut lines = gres_entries.named(name);
     let Some(first) = lines.next() else { return Ok(()) };
     for next in lines {
         let cause = if first.files.is_empty() != next.files.is_empty() {
@@ -96,24 +96,26 @@ fn take<'a>(declared: Declared<'a>, mut offered: Vec<GresEntry<'a>>) -> Resource
     }
     let (mut supplied, mut implied) = (Vec::new(), Vec::new());
     for (kind, mut wanted) in wants {
-        let matches = |supply: &GresEntry| {
-            kind.is_none_or(|kind| supply.kind.is_some_and(|own| own.eq_ignore_ascii_case(kind)))
+        let matches = |gres_entry: &GresEntry| {
+            kind.is_none_or(|kind| {
+                gres_entry.kind.is_some_and(|own| own.eq_ignore_ascii_case(kind))
+            })
         };
         while let Some(at) = offered.iter().position(matches).filter(|_| wanted > 0) {
-            let mut supply = offered.remove(at);
-            supply.kind = supply.kind.filter(|_| kind.is_some());
-            if supply.count > wanted {
-                supply.count = wanted;
-                supply.files.truncate(usize::try_from(wanted).unwrap_or(usize::MAX));
+            let mut gres_entry = offered.remove(at);
+            gres_entry.kind = gres_entry.kind.filter(|_| kind.is_some());
+            if gres_entry.count > wanted {
+                gres_entry.count = wanted;
+                gres_entry.files.truncate(usize::try_from(wanted).unwrap_or(usize::MAX));
             }
-            wanted -= supply.count;
+            wanted -= gres_entry.count;
             // slurmd takes a name in any case, and the controller drops what isn't spelled its way.
-            supplied.extend((supply.name == declared.name).then_some(supply));
+            supplied.extend((gres_entry.name == declared.name).then_some(gres_entry));
         }
         implied.extend((wanted > 0).then_some((kind, wanted)));
     }
     if declared.name == "gpu" {
-        supplied.retain(|supply| !supply.files.is_empty());
+        supplied.retain(|gres_entry| !gres_entry.files.is_empty());
         implied.clear();
     }
     Resource { declared, supplied, implied }
@@ -121,10 +123,12 @@ fn take<'a>(declared: Declared<'a>, mut offered: Vec<GresEntry<'a>>) -> Resource
 
 fn check_distinct_files(resource: &Resource) -> Result<(), Diagnostic> {
     let mut seen = HashSet::new();
-    for supply in resource.supplied.iter().filter(|supply| !supply.is_multiple) {
-        if let Some(file) = supply.files.iter().find(|file| !seen.insert(*file)) {
-            let message = format!("{file} is listed twice for {}", supply.name);
-            return Err(supply
+    for gres_entry in resource.supplied.iter().filter(|gres_entry| !gres_entry.is_multiple) {
+        if let Some(file) =
+            gres_entry.files.iter().find(|file| !file.is_empty() && !seen.insert(*file))
+        {
+            let message = format!("{file} is listed twice for {}", gres_entry.name);
+            return Err(gres_entry
                 .line
                 .record
                 .entry_to_mark(&["File", "Files"])
@@ -137,18 +141,20 @@ fn check_distinct_files(resource: &Resource) -> Result<(), Diagnostic> {
 /// Spreads `mps` or `shard` over the GPUs. What lands on no GPU is dropped.
 fn share(node: &Node, shared: &mut Resource, gpu: Option<&Resource>) -> Result<(), Diagnostic> {
     let gpus = gpu.iter().flat_map(|gpu| &gpu.supplied);
-    let mut free: HashSet<&String> = gpus.flat_map(|supply| &supply.files).collect();
-    let on_files = shared.supplied.iter().filter(|supply| !supply.files.is_empty()).count();
+    let mut free: HashSet<&String> = gpus.flat_map(|gres_entry| &gres_entry.files).collect();
+    let on_files = shared.supplied.iter().filter(|gres_entry| !gres_entry.files.is_empty()).count();
     let records = shared.supplied.len() + shared.implied.len();
     let cause = if records > 0 && free.is_empty() {
         "needs a gpu with a File to be shared"
     } else if records > 1 && on_files < records {
         "has a smaller Count in gres.conf than in slurm.conf; make them equal"
     } else {
-        for supply in shared.supplied.iter_mut().filter(|supply| !supply.files.is_empty()) {
-            let each = supply.count / supply.files.len() as u64;
-            supply.count =
-                each * supply.files.iter().filter(|file| free.remove(file)).count() as u64;
+        for gres_entry in
+            shared.supplied.iter_mut().filter(|gres_entry| !gres_entry.files.is_empty())
+        {
+            let each = gres_entry.count / gres_entry.files.len() as u64;
+            gres_entry.count =
+                each * gres_entry.files.iter().filter(|file| free.remove(file)).count() as u64;
         }
         return Ok(());
     };

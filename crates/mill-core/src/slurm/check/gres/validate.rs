@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::merge::Resource;
 use crate::diagnostic::Diagnostic;
 
-use crate::slurm::config::gres::{GresEntry, cores, is_shared};
+use crate::slurm::config::cores;
+use crate::slurm::config::gres::{GresEntry, is_shared};
 use crate::slurm::config::node::Node;
 use crate::slurm::config::shape::Shape;
 
@@ -65,9 +66,9 @@ fn about(node: &Node, resource: &Resource, shape: Shape) -> Option<GresRejection
     // The controller read gres.conf for a cloud node as it started, and looks again only if the
     // types don't add up.
     let is_lax = !node.config.version().validates_gres_layout();
-    let mut layout = resource.supplied.iter().filter_map(|supply| {
-        let cores = if is_lax { None } else { bad_cores(node, supply, shape) };
-        cores.or_else(|| bad_links(node, supply, declared))
+    let mut layout = resource.supplied.iter().filter_map(|gres_entry| {
+        let cores = if is_lax { None } else { bad_cores(node, gres_entry, shape) };
+        cores.or_else(|| bad_links(node, gres_entry, declared))
     });
     match node.is_cloud() {
         true if is_lax => None,
@@ -81,8 +82,8 @@ fn has_topology(resource: &Resource) -> bool {
     lines.any(|line| !line.files.is_empty() && (line.kind.is_some() || line.cores().is_some()))
 }
 
-fn bad_cores(node: &Node, supply: &GresEntry, shape: Shape) -> Option<GresRejection> {
-    let entry = supply.cores()?;
+fn bad_cores(node: &Node, gres_entry: &GresEntry, shape: Shape) -> Option<GresRejection> {
+    let entry = gres_entry.cores()?;
     let Some(cores) = cores::parse(entry.value(), shape.cores()) else {
         let message = format!("the node has {} cores, numbered from 0", shape.cores());
         return Some(GresRejection {
@@ -97,7 +98,7 @@ fn bad_cores(node: &Node, supply: &GresEntry, shape: Shape) -> Option<GresReject
     let reason = format!(
         "gres/{} GRES core specification {} for node {} doesn't match socket boundaries. \
          (Socket {socket} is cores {first}-{last})",
-        supply.name.to_ascii_lowercase(),
+        gres_entry.name.to_ascii_lowercase(),
         cores::format(&cores),
         node.name,
     );
@@ -105,8 +106,9 @@ fn bad_cores(node: &Node, supply: &GresEntry, shape: Shape) -> Option<GresReject
     Some(GresRejection { reason: Some(reason), diagnostic: entry.error("gres-cores", message) })
 }
 
-fn bad_links(node: &Node, supply: &GresEntry, devices: u64) -> Option<GresRejection> {
-    let entry = supply.line.record.entry("Link").or_else(|| supply.line.record.entry("Links"))?;
+fn bad_links(node: &Node, gres_entry: &GresEntry, devices: u64) -> Option<GresRejection> {
+    let entry =
+        gres_entry.line.record.entry("Link").or_else(|| gres_entry.line.record.entry("Links"))?;
     let link = |text: &str| text.parse::<i32>().ok().filter(|link| (-2..=1023).contains(link));
     // slurmd drops a list that is malformed, or doesn't mark exactly one device as itself.
     let links: Vec<i32> = entry.value().split(',').map(link).collect::<Option<_>>()?;
@@ -127,12 +129,12 @@ fn bad_links(node: &Node, supply: &GresEntry, devices: u64) -> Option<GresReject
 fn bad_type(node: &Node, resource: &Resource) -> Option<GresRejection> {
     let (name, types) = (resource.declared.name, &resource.declared.types);
     let is_declared = |kind: &str| types.iter().any(|&(declared, _)| declared == kind);
-    let (supply, kind) = resource
+    let (gres_entry, kind) = resource
         .supplied
         .iter()
         .find_map(|s| Some((s, s.kind.filter(|kind| !is_declared(kind))?)))?;
 
-    let records = resource.supplied.iter().map(|supply| (supply.kind, supply.count));
+    let records = resource.supplied.iter().map(|gres_entry| (gres_entry.kind, gres_entry.count));
     let records: Vec<_> = records.chain(resource.implied.iter().copied()).collect();
     let reason = if records.len() > 1 {
         types.iter().find_map(|&(kind, wanted)| {
@@ -146,7 +148,7 @@ fn bad_type(node: &Node, resource: &Resource) -> Option<GresRejection> {
         return None;
     };
     let message = format!("slurm.conf spells the type {kind} in another case; make them the same");
-    let diagnostic = supply.line.record.entry_to_mark(&["Type"]).error("gres-type", message);
+    let diagnostic = gres_entry.line.record.entry_to_mark(&["Type"]).error("gres-type", message);
     Some(GresRejection { reason: Some(reason), diagnostic })
 }
 
@@ -166,16 +168,17 @@ fn restricted_cores(
     };
     let mut taken = specialised(node);
     // The controller stops taking in cores at the first line whose cores it rejects.
-    let lines = gpu.supplied.iter().take_while(|supply| bad_cores(node, supply, shape).is_none());
-    lines.enumerate().find_map(|(index, supply)| {
-        let cores = cores::parse(supply.cores()?.value(), node.line.shape().cores())?;
-        let wanted = usize::try_from(per_gpu.saturating_mul(supply.count)).ok()?;
+    let lines =
+        gpu.supplied.iter().take_while(|gres_entry| bad_cores(node, gres_entry, shape).is_none());
+    lines.enumerate().find_map(|(index, gres_entry)| {
+        let cores = cores::parse(gres_entry.cores()?.value(), node.line.shape().cores())?;
+        let wanted = usize::try_from(per_gpu.saturating_mul(gres_entry.count)).ok()?;
         let got = cores.into_iter().filter(|&core| taken.insert(core)).take(wanted).count();
         (got < wanted).then(|| {
             format!(
                 "RestrictedCoresPerGPU: We can't restrict {per_gpu} core(s) per gpu. GPU {}({index}) \
                  doesn't have access to that many unique cores ({got}).",
-                supply.kind.unwrap_or("(null)")
+                gres_entry.kind.unwrap_or("(null)")
             )
         })
     })

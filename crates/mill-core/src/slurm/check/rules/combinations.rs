@@ -7,7 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::slurm::Config;
 use crate::slurm::syntax::number;
 
-/// The key to blame, the test, and what to say.
+/// The key to mark, the test, and what to say.
 type Rule = (&'static str, fn(&Config) -> bool, &'static str);
 
 /// Checked by every Slurm program.
@@ -39,7 +39,10 @@ pub const BY_PARSER: &[Rule] = &[
     ),
     (
         "PreemptType",
-        |config| !has(config, "PreemptType", "none") && !preempts(config),
+        |config| {
+            ["qos", "partition_prio"].iter().any(|name| config.loads("PreemptType", name))
+                && !preempts(config)
+        },
         "this PreemptType needs a PreemptMode, such as REQUEUE",
     ),
     (
@@ -51,13 +54,64 @@ pub const BY_PARSER: &[Rule] = &[
     ),
     (
         "JobContainerType",
-        |config| {
-            has(config, "JobContainerType", "tmpfs")
-                && !["Contain", "X11", "RunInJob"]
-                    .iter()
-                    .any(|flag| has(config, "PrologFlags", flag))
-        },
+        |config| has(config, "JobContainerType", "tmpfs") && !contains_jobs(config),
         "job_container/tmpfs needs PrologFlags=Contain",
+    ),
+    (
+        "NamespaceType",
+        |config| !has(config, "NamespaceType", "none") && !contains_jobs(config),
+        "a NamespaceType needs PrologFlags=Contain",
+    ),
+    (
+        "PrologFlags",
+        |config| has(config, "PrologFlags", "NoHold") && contains_jobs(config),
+        "PrologFlags=NoHold can't go with Contain or X11",
+    ),
+    (
+        "TopologyPlugin",
+        |config| {
+            !config.version().allows_linear_with_tree()
+                && config.select_type() == "select/linear"
+                && config.loads("TopologyPlugin", "tree")
+        },
+        "topology/tree needs SelectType=select/cons_tres",
+    ),
+    (
+        "MCSPlugin",
+        |config| config.loads("MCSPlugin", "group") && config.value("MCSParameters").is_none(),
+        "mcs/group needs MCSParameters to list the groups",
+    ),
+    (
+        "MCSParameters",
+        |config| config.value("MCSPlugin").is_none(),
+        "MCSParameters needs an MCSPlugin",
+    ),
+    (
+        "SlurmSchedLogLevel",
+        |config| {
+            let level =
+                config.value("SlurmSchedLogLevel").and_then(|n| number::unsigned(n, 65_535));
+            level > Some(0) && config.value("SlurmSchedLogFile").is_none()
+        },
+        "SlurmSchedLogLevel needs a SlurmSchedLogFile",
+    ),
+    (
+        "TaskPluginParam",
+        |config| {
+            ["OOMKillStep", "SlurmdSpecOverride"]
+                .iter()
+                .any(|word| has(config, "TaskPluginParam", word))
+                && !config.loads("TaskPlugin", "cgroup")
+        },
+        "this TaskPluginParam needs TaskPlugin=task/cgroup",
+    ),
+    (
+        "SuspendTime",
+        |config| {
+            let seconds = number::split_integer(config.value("SuspendTime").unwrap_or_default()).0;
+            config.version().refuses_negative_suspend_time() && seconds < -1
+        },
+        "SuspendTime takes seconds, or INFINITE",
     ),
     (
         "PrologFlags",
@@ -112,12 +166,20 @@ pub const BY_DAEMONS: &[Rule] = &[
         "select/linear hands out whole nodes; this needs SelectType=select/cons_tres",
     ),
     (
-        "AccountingStorageTRES",
+        "RoutePlugin",
         |config| {
-            has(config, "AccountingStorageTRES", "gres/")
-                && !has(config, "AccountingStorageType", "slurmdbd")
+            config.version().has_route_plugins()
+                && config.loads("RoutePlugin", "topology")
+                && !config.loads("TopologyPlugin", "tree")
         },
-        "accounting for a GRES needs AccountingStorageType=accounting_storage/slurmdbd",
+        "route/topology needs TopologyPlugin=topology/tree",
+    ),
+    (
+        "CertmgrType",
+        |config| {
+            config.loads("CertmgrType", "script") && config.value("CertmgrParameters").is_none()
+        },
+        "certmgr/script needs CertmgrParameters to name its scripts",
     ),
 ];
 
@@ -133,6 +195,10 @@ pub fn broken(config: &Config, rules: &'static [Rule]) -> impl Iterator<Item = D
 
 fn has(config: &Config, key: &str, text: &str) -> bool {
     config.option(key, text).is_some()
+}
+
+fn contains_jobs(config: &Config) -> bool {
+    ["Contain", "X11", "RunInJob"].iter().any(|flag| has(config, "PrologFlags", flag))
 }
 
 fn shares_nodes(config: &Config) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::error_if_tested_version;
+use super::{MAX_ALIKE, error_if_tested_version};
 use crate::diagnostic::{Diagnostic, Finding, Severity};
 use crate::slurm::Config;
 use crate::slurm::config::node::hostlist;
@@ -43,7 +43,10 @@ fn repeated_partitions(config: &Config) -> Vec<Diagnostic> {
         let message = format!("partition {} is already defined at {}", head.value(), first.place());
         head.error("duplicate-partition", message)
     };
-    heads.filter_map(|head| Some(repeat(head, seen.insert(head.value(), head)?))).collect()
+    heads
+        .filter_map(|head| Some(repeat(head, seen.insert(head.value(), head)?)))
+        .take(MAX_ALIKE)
+        .collect()
 }
 
 /// Nodes declared twice, and partitions that name nodes never declared.
@@ -56,7 +59,7 @@ fn compare(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Result<(), Too
     let owners: Vec<_> = lines.chain(sets.iter().map(|(head, list)| (*head, list))).collect();
 
     let mut declared = NameSet::new(owners.iter().map(|(_, list)| *list))?;
-    for repeat in declared.repeats() {
+    for repeat in declared.repeats().iter().take(MAX_ALIKE) {
         if let (Some((first, _)), Some((second, _))) =
             (owners.get(repeat.first), owners.get(repeat.second))
         {

@@ -37,13 +37,21 @@ const OBSOLETE: &[(Span, &str, &str, Severity, &str)] = &[
     (since(24, 5), "ExtSensorsType", "", Warning, "remove it"),
     (since(24, 5), "PowerParameters", "", Warning, "remove it"),
     (since(24, 5), "PowerPlugin", "", Warning, "remove it"),
+    (since(25, 5), "GetEnvTimeout", "", Warning, "remove it"),
+    (since(25, 11), "AccountingStorageUser", "", Warning, "remove it"),
+    (since(25, 11), "JobContainerType", "", Note, "it is now called NamespaceType"),
 ];
+/// More than a report shows.
+const MAX_FINDINGS: usize = 1000;
 const REPEATABLE: &[&str] =
     &["Epilog", "EpilogSlurmctld", "FrontendName", "Prolog", "PrologSlurmctld", "SlurmctldHost"];
 
 pub fn find(config: &Config) -> Vec<Diagnostic> {
     let (mut diagnostics, mut seen) = (Vec::new(), HashMap::new());
     for entry in config.settings.iter().chain(&config.cgroup_settings) {
+        if diagnostics.len() > MAX_FINDINGS {
+            break;
+        }
         diagnostics.extend(obsolete(entry, config.version()));
         diagnostics.extend(placeholder(entry));
         if let Some(first) =

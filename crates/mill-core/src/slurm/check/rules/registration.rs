@@ -4,7 +4,7 @@ use crate::diagnostic::Diagnostic;
 use crate::formats::verdict::SlurmDecision;
 use crate::slurm::Machine;
 use crate::slurm::check::gres;
-use crate::slurm::config::gres::Supplies;
+use crate::slurm::config::gres::GresEntries;
 use crate::slurm::config::initial_state::InitialState;
 use crate::slurm::config::node::Node;
 use crate::slurm::config::shape::{self, Shape};
@@ -74,10 +74,11 @@ impl Registration {
     }
 
     fn gres(&mut self, node: &Node, machine: &Machine) -> Result<(), Diagnostic> {
-        let supplies = Supplies::of(node)?;
-        for supply in &supplies.lines {
-            let Some(entry) = supply.line.file_entry() else { continue };
-            let having = |answer| supply.files.iter().find(|file| machine.has_file(file) == answer);
+        let gres_entries = GresEntries::of(node)?;
+        for gres_entry in &gres_entries.lines {
+            let Some(entry) = gres_entry.line.file_entry() else { continue };
+            let having =
+                |answer| gres_entry.files.iter().find(|file| machine.has_file(file) == answer);
             if let Some(file) = having(Some(false)) {
                 let message = format!(
                     "{} has no {file}; slurmd waits 20 s for it, exits, and never registers",
@@ -91,9 +92,9 @@ impl Registration {
                 );
             }
         }
-        let resources = gres::merge(node, &supplies)?;
+        let resources = gres::merge(node, &gres_entries)?;
         if let Some(entry) =
-            supplies.autodetect.filter(|_| resources.iter().any(|r| r.declared.name == "gpu"))
+            gres_entries.autodetect.filter(|_| resources.iter().any(|r| r.declared.name == "gpu"))
         {
             let why = "what AutoDetect finds depends on how Slurm was built; \
                        `slurmd -G` on the node tells";

@@ -1,6 +1,6 @@
 //! Values that are well-formed, and that every Slurm program still refuses.
 
-use super::{combinations, error_if_tested_version};
+use super::{MAX_ALIKE, combinations, error_if_tested_version};
 use crate::diagnostic::{Diagnostic, Finding};
 use crate::slurm::config::node::starts_like;
 use crate::slurm::release::{ALWAYS, Words, since, until, words_in};
@@ -105,6 +105,8 @@ const VOCABULARIES: &[(&str, Words)] = &[
 const PARTITION_CHOICES: &[(&str, &[&str])] = &[
     ("State", &["UP", "DOWN", "DRAIN", "INACTIVE"]),
     ("OverSubscribe", &["NO", "YES", "FORCE", "EXCLUSIVE"]),
+    ("SelectTypeParameters", &["CR_Core", "CR_Socket"]),
+    ("Exclusive", &["NO", "NODE", "TOPO", "USER"]),
 ];
 
 /// Keys that still parse, only to be refused.
@@ -129,14 +131,21 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
         diagnostics.extend(unknown_word(entry, &words, version));
     }
     diagnostics.extend(combinations::broken(config, combinations::BY_PARSER));
-    diagnostics.extend(config.partitions.iter().flat_map(|partition| {
-        PARTITION_CHOICES.iter().filter_map(|(key, choices)| {
-            let entry = partition.record.entry(key)?;
-            let is_known = choices.iter().any(|choice| starts_like(entry.value(), choice));
-            let message = || format!("a partition's {key} is one of {}", choices.join(", "));
-            (!is_known).then(|| entry.error("bad-value", message()))
-        })
-    }));
+    diagnostics.extend(
+        config
+            .partitions
+            .iter()
+            .flat_map(|partition| {
+                PARTITION_CHOICES.iter().filter_map(|(key, choices)| {
+                    let entry = partition.record.entry(key)?;
+                    let is_known = choices.iter().any(|choice| starts_like(entry.value(), choice));
+                    let message =
+                        || format!("a partition's {key} is one of {}", choices.join(", "));
+                    (!is_known).then(|| entry.error("bad-value", message()))
+                })
+            })
+            .take(MAX_ALIKE),
+    );
     // A setting that is there but garbled has been reported already.
     if !config.problems().any(|problem| problem.is_error()) {
         diagnostics.extend(missing(config));

@@ -1,29 +1,21 @@
 //! What parses, and still stops slurmctld or slurmd as they start.
 
-use super::{cloud_gres, combinations, error_if_tested_version, names};
-use crate::diagnostic::Diagnostic;
+use super::{MAX_ALIKE, cloud_gres, combinations, error_if_tested_version, names, tres};
+use crate::diagnostic::{Diagnostic, Finding};
 use crate::slurm::Config;
 use crate::slurm::config::node::NodeLine;
 use crate::slurm::syntax::number;
-use crate::text::spelling::nearest;
 
-/// The plugins that a key may name.
-const PLUGINS: &[(&str, &str, &[&str])] = &[
-    ("AccountingStorageType", "accounting_storage/", &["slurmdbd", "none", "mysql", "ctld_relay"]),
-    ("JobAcctGatherType", "jobacct_gather/", &["cgroup", "linux", "none"]),
-    ("AuthType", "auth/", &["munge", "none", "slurm", "jwt"]),
-    ("CredType", "cred/", &["munge", "none", "slurm"]),
-    ("ProctrackType", "proctrack/", &["cgroup", "linuxproc", "pgid", "cray_aries"]),
-    ("SchedulerType", "sched/", &["backfill", "builtin"]),
-    ("SelectType", "select/", &["cons_tres", "linear", "cons_res", "cray_aries"]),
-    ("TaskPlugin", "task/", &["affinity", "cgroup", "none", "cray_aries"]),
-];
 pub fn refused(config: &Config) -> Vec<Diagnostic> {
     let version = config.version();
-    let mut diagnostics: Vec<_> = plugins(config).collect();
-    diagnostics.extend(config.node_lines.iter().filter_map(|line| line.validate(version).err()));
+    let mut diagnostics = tres::refused(config);
+    diagnostics.extend(nothing_to_schedule(config));
+    diagnostics.extend(unknown_qos(config));
+    diagnostics.extend(
+        config.node_lines.iter().filter_map(|line| line.validate(version).err()).take(MAX_ALIKE),
+    );
     if !version.allows_cpus_as_sockets() && config.select_type().contains("cons_") {
-        diagnostics.extend(config.node_lines.iter().filter_map(cpus_as_sockets));
+        diagnostics.extend(config.node_lines.iter().filter_map(cpus_as_sockets).take(MAX_ALIKE));
     }
 
     diagnostics.extend(combinations::broken(config, combinations::BY_DAEMONS));
@@ -53,36 +45,39 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
     diagnostics
 }
 
-fn plugins(config: &Config) -> impl Iterator<Item = Diagnostic> {
-    let version = config.version();
-    PLUGINS.iter().filter_map(move |&(key, kind, known)| {
-        let entry = config.entry(key)?;
-        let is_gone = |name: &str| {
-            version.defaults_to_cons_tres() && ["cons_res", "cray_aries"].contains(&name)
-        };
-        let is_to_come = |name: &str| !version.defaults_to_cons_tres() && name == "slurm";
-        let exists = |name: &&str| known.contains(name) && !is_gone(name) && !is_to_come(name);
-        let mut names =
-            entry.value().split(',').map(|name| name.strip_prefix(kind).unwrap_or(name));
-        let needs_kind = match key {
-            "TaskPlugin" => false,
-            "ProctrackType" | "SchedulerType" | "SelectType" => true,
-            _ => !version.defaults_to_cons_tres(),
-        };
-        let lacks_kind = needs_kind && !entry.value().starts_with(kind);
-        let name = names.find(|name| !name.is_empty() && (lacks_kind || !exists(name)))?;
-        let instead = nearest(name, known.iter().copied().filter(exists))?;
-        Some(if known.contains(&name) && is_gone(name) {
-            let message =
-                format!("Slurm {version} no longer has {kind}{name}; use {kind}{instead}");
-            entry.error("option-dropped", message)
-        } else {
-            let message = format!(
-                "Slurm {version} has no such plugin as `{name}`; the nearest is {kind}{instead}"
-            );
-            error_if_tested_version(entry.error("unknown-plugin", message), version)
-        })
-    })
+/// Before 23.02, slurmctld needs a node and a partition.
+fn nothing_to_schedule(config: &Config) -> Option<Diagnostic> {
+    let is_garbled = config.is_partial || config.problems().any(|problem| problem.is_error());
+    let key = match (config.node_lines.is_empty(), config.partitions.is_empty()) {
+        _ if is_garbled || config.version().starts_without_nodes_or_partitions() => return None,
+        (true, _) if config.value("MaxNodeCount").is_none() => "NodeName",
+        (_, true) => "PartitionName",
+        _ => return None,
+    };
+    let message = format!(
+        "slurmctld {} exits without a {key}= line; one named DEFAULT only sets defaults",
+        config.version()
+    );
+    let finding = Finding::error("missing-key", message);
+    let file = config.sources().next().map(|(name, _)| name.into());
+    Some(error_if_tested_version(Finding { file, ..finding }.into(), config.version()))
+}
+
+/// Only slurmdbd defines a QOS.
+fn unknown_qos(config: &Config) -> Option<Diagnostic> {
+    if !config.version().validates_partition_qos()
+        || config.loads("AccountingStorageType", "slurmdbd")
+    {
+        return None;
+    }
+    let records = config.partitions.iter().map(|partition| &partition.record);
+    let entry = records
+        .flat_map(|record| ["QOS", "AllowQos", "DenyQos"].map(|key| record.entry(key)))
+        .flatten()
+        .find(|entry| !entry.value().is_empty() && !entry.value().eq_ignore_ascii_case("ALL"))?;
+    let message =
+        format!("slurmctld exits on a {} unless slurmdbd is there to define it", entry.key);
+    Some(error_if_tested_version(entry.error("conflicting-settings", message), config.version()))
 }
 
 fn cpus_as_sockets(line: &NodeLine) -> Option<Diagnostic> {

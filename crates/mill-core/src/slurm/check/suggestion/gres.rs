@@ -3,8 +3,9 @@
 use crate::formats::hardware::Gpu;
 use crate::slurm::Machine;
 use crate::slurm::check::gres::{merge, rejection};
+use crate::slurm::config::cores;
 use crate::slurm::config::gres::gpus::{self, model_in};
-use crate::slurm::config::gres::{Declared, GresLine, Supplies, is_shared};
+use crate::slurm::config::gres::{Declared, GresEntries, GresLine, is_shared};
 use crate::slurm::config::node::Node;
 use crate::slurm::config::shape::Shape;
 use crate::slurm::syntax::Entry;
@@ -88,16 +89,18 @@ pub fn has_refused_line(node: &Node) -> bool {
 
 /// Whether gres.conf, as it is, gets this node past Slurm.
 fn is_sound(node: &Node, machine: &Machine) -> bool {
-    let Ok(supplies) = Supplies::of(node) else { return false };
-    let mut files = supplies.lines.iter().flat_map(|supply| &supply.files);
+    let Ok(gres_entries) = GresEntries::of(node) else { return false };
+    let mut files = gres_entries.lines.iter().flat_map(|gres_entry| &gres_entry.files);
     let passes = |all: Vec<_>| rejection(node, &all, Shape::of(machine.hardware)).is_none();
     files.all(|file| machine.has_file(file) != Some(false))
-        && merge(node, &supplies).is_ok_and(passes)
+        && merge(node, &gres_entries).is_ok_and(passes)
 }
 
 fn is_harmless(line: &GresLine, node: &Node, machine: &Machine) -> bool {
-    let supply = line.supply(node.config.version());
-    supply.is_ok_and(|supply| supply.files.iter().all(|file| machine.has_file(file) != Some(false)))
+    let gres_entry = line.gres_entry(node.config.version());
+    gres_entry.is_ok_and(|gres_entry| {
+        gres_entry.files.iter().all(|file| machine.has_file(file) != Some(false))
+    })
 }
 
 fn rewritten(line: &GresLine, nodes: &str) -> String {
@@ -140,7 +143,7 @@ fn list(files: &[String]) -> String {
     let number = |file: &String| file.strip_prefix("/dev/nvidia")?.parse::<u64>().ok();
     match files.iter().map(number).collect() {
         Some(numbers) if files.len() > 1 => {
-            format!("/dev/nvidia[{}]", crate::slurm::config::gres::cores::format(&numbers))
+            format!("/dev/nvidia[{}]", cores::format(&numbers))
         }
         _ => files.join(","),
     }

@@ -1,6 +1,6 @@
 //! Tells which GRES stand for NVIDIA GPUs. Slurm knows only `gpu`, but sites choose other names.
 
-use super::{Declared, Supplies, is_shared};
+use super::{Declared, GresEntries, is_shared};
 use crate::catalog::gpu::GpuModel;
 use crate::slurm::config::node::Node;
 
@@ -14,9 +14,9 @@ pub fn model_in(text: &str) -> Option<&'static str> {
 
 /// The GRES of `node` that promise NVIDIA GPUs.
 pub fn all<'a>(node: &Node<'a>) -> Vec<Declared<'a>> {
-    let supplies = Supplies::of(node).unwrap_or_default();
+    let gres_entries = GresEntries::of(node).unwrap_or_default();
     let mut declared = Declared::on(node.line);
-    declared.retain(|gres| is_gpu(gres, &supplies));
+    declared.retain(|gres| is_gpu(gres, &gres_entries));
     declared
 }
 
@@ -25,14 +25,15 @@ pub fn declared<'a>(node: &Node<'a>) -> Option<Declared<'a>> {
     all(node).into_iter().rev().max_by_key(Declared::cards)
 }
 
-fn is_gpu(gres: &Declared, supplies: &Supplies) -> bool {
+fn is_gpu(gres: &Declared, gres_entries: &GresEntries) -> bool {
     let name = gres.name.to_ascii_lowercase();
     let has_file = |starts: &[&str]| {
-        let mut files = supplies.named(gres.name).flat_map(|supply| &supply.files);
+        let mut files = gres_entries.named(gres.name).flat_map(|gres_entry| &gres_entry.files);
         files.any(|file| starts.iter().any(|start| file.starts_with(start)))
     };
-    let detects_other =
-        supplies.autodetect.is_some_and(|entry| !entry.value().to_ascii_lowercase().contains("nv"));
+    let detects_other = gres_entries
+        .autodetect
+        .is_some_and(|entry| !entry.value().to_ascii_lowercase().contains("nv"));
     if has_file(OTHER_VENDORS) || detects_other || is_shared(&name) {
         return false;
     }

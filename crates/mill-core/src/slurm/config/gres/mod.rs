@@ -1,13 +1,12 @@
 //! Generic resources: what slurm.conf declares, and what gres.conf supplies.
 
-pub mod cores;
 mod declared;
+mod entry;
 mod flags;
 pub mod gpus;
-mod supply;
 
 pub use declared::Declared;
-pub use supply::{GresEntry, GresLine, Supplies};
+pub use entry::{GresEntries, GresEntry, GresLine};
 
 /// Slices of a GPU, counted apart from the device files.
 pub fn is_shared(name: &str) -> bool {

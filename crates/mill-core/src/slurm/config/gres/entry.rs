@@ -1,9 +1,10 @@
 //! The lines of gres.conf that apply to one node.
 
 use super::flags::Previous;
-use super::{cores, is_shared};
+use super::is_shared;
 use crate::diagnostic::Diagnostic;
 use crate::slurm::Version;
+use crate::slurm::config::cores;
 use crate::slurm::config::node::{Node, hostlist};
 use crate::slurm::hostlist::Hostlist;
 use crate::slurm::syntax::number::gres_count;
@@ -37,7 +38,7 @@ impl GresLine {
         }
     }
 
-    pub fn supply(&self, version: Version) -> Result<GresEntry<'_>, Diagnostic> {
+    pub fn gres_entry(&self, version: Version) -> Result<GresEntry<'_>, Diagnostic> {
         GresEntry::read(self, self.name().unwrap_or_default(), version)
     }
 
@@ -60,14 +61,14 @@ pub struct GresEntry<'a> {
 }
 
 #[derive(Debug, Default)]
-pub struct Supplies<'a> {
+pub struct GresEntries<'a> {
     /// In the order in which Slurm uses them: `Name=` lines, then `NodeName=` lines.
     pub lines: Vec<GresEntry<'a>>,
     /// Set unless detection is off for this node.
     pub autodetect: Option<&'a Entry>,
 }
 
-impl<'a> Supplies<'a> {
+impl<'a> GresEntries<'a> {
     /// Fails with what would make slurmd exit on reading them.
     pub fn of(node: &Node<'a>) -> Result<Self, Diagnostic> {
         let version = node.config.version();
@@ -86,21 +87,23 @@ impl<'a> Supplies<'a> {
                 local = Some(entry);
             }
             if let Some(name) = line.name() {
-                let supply = line.supply(version)?;
+                let gres_entry = line.gres_entry(version)?;
                 let is_count_only = flags.next(name, &line.record, version)?;
-                lines.push(GresEntry { is_count_only, ..supply });
+                lines.push(GresEntry { is_count_only, ..gres_entry });
             }
         }
-        lines.sort_by_key(|supply| supply.line.nodes.is_some());
+        lines.sort_by_key(|gres_entry| gres_entry.line.nodes.is_some());
         let detects = |entry: &&Entry| {
             let value = entry.value().to_ascii_lowercase();
-            ["nvml", "nvidia", "rsmi", "oneapi", "nrt"].iter().any(|way| value.contains(way))
+            ["nvml", "nvidia", "rsmi", "oneapi", "nrt", "full"]
+                .iter()
+                .any(|way| value.contains(way))
         };
         Ok(Self { lines, autodetect: local.or(global).filter(detects) })
     }
 
     pub fn named(&self, name: &str) -> impl Iterator<Item = &GresEntry<'a>> {
-        self.lines.iter().filter(move |supply| supply.name.eq_ignore_ascii_case(name))
+        self.lines.iter().filter(move |gres_entry| gres_entry.name.eq_ignore_ascii_case(name))
     }
 }
 
@@ -129,12 +132,17 @@ impl<'a> GresEntry<'a> {
                 return Err(entry.error("bad-value", message));
             }
         };
+        let mut files: Vec<_> = list.names().take(MAX_FILES).collect();
+        // `File=""` names no device, yet the line counts as one that has files.
+        if files.is_empty() && line.file_entry().is_some() {
+            files.push(String::new());
+        }
         Ok(Self {
             line,
             name,
             kind: record.value("Type"),
             count,
-            files: list.names().take(MAX_FILES).collect(),
+            files,
             is_multiple: multiple.is_some(),
             is_count_only: false,
         })
