@@ -93,8 +93,9 @@ def plugin_file(draft: Draft) -> None:
     def lua(*functions: str) -> str:
         return "".join(f"function slurm_{name}() return 0 end\n" for name in functions)
 
+    rng = draft.rng
     cli = lua("cli_setup_defaults", "cli_pre_submit", "cli_post_submit")
-    settings, file, text = draft.rng.choice(
+    settings, file, text = rng.choice(
         [
             ("JobSubmitPlugins=lua", "job_submit.lua", lua("job_submit", "job_modify")),
             ("JobSubmitPlugins=logging,job_submit/lua", "job_submit.lua", lua("job_submit")),
@@ -107,12 +108,53 @@ def plugin_file(draft: Draft) -> None:
                 "job_container.conf",
                 "Base=/tmp\n",
             ),
+            ("NodeFeaturesPlugins=helpers", "helpers.conf", rng.choice(["", "Features=a\n"])),
+            ("BurstBufferType=burst_buffer/datawarp", "burst_buffer.conf", "Pool=a\n"),
             ("", "acct_gather.conf", "ProfileHDF5Dir=/tmp\n"),
         ]
     )
     setting(draft, settings)
-    if draft.rng.random() < 0.6:
+    if rng.random() < 0.6:
         draft.files[file] = text
+
+
+def lua_script(draft: Draft) -> None:
+    submit, modify = (
+        f"function slurm_job_{name}() return 0 end\n" for name in ("submit", "modify")
+    )
+    draft.settings["JobSubmitPlugins"] = "lua"
+    draft.files["job_submit.lua"] = draft.rng.choice(
+        [
+            f"#!/usr/bin/lua\n--[[ end\n]] s = 'if\\''\n{submit}{modify}",
+            f"{submit}slurm_job_modify = slurm_job_submit\n",
+            f"{submit}{modify}".replace("\n", "\r\n"),
+            f"\ufeff{submit}{modify}",
+            f"{submit}-- {modify}",
+            f"{submit}local {modify}",
+            f"{submit}if true then {modify}",
+            f"{submit}{modify}end\n",
+            f"{submit}{modify}s = 'a\n",
+        ]
+    )
+
+
+def disabled_cgroups(draft: Draft) -> None:
+    draft.files["cgroup.conf"] = "CgroupPlugin=disabled\n"
+    setting(draft, "", "TaskPlugin=task/cgroup", "JobAcctGatherType=jobacct_gather/cgroup")
+
+
+def limits(draft: Draft) -> None:
+    setting(
+        draft,
+        "MaxJobCount=0",
+        "MaxStepCount=0",
+        "PriorityDecayHalfLife=0",
+        "PriorityDecayHalfLife=0 PriorityUsageResetPeriod=NONE",
+        "PropagateResourceLimits=NONE",
+        "PropagateResourceLimits=none",
+        "PropagateResourceLimitsExcept=MEMLOCK,RLIMIT_AS",
+        "PropagateResourceLimitsExcept=memlock",
+    )
 
 
 def script(draft: Draft) -> None:
@@ -194,6 +236,25 @@ def default_memory(draft: Draft) -> None:
     alike_neighbours(draft)
 
 
+def maximum_memory(draft: Draft) -> None:
+    rng, memory = draft.rng, draft.machine.memory_mib * 98 // 100
+    share = memory // draft.machine.cpus
+    pairs = rng.choice(
+        [
+            f"MaxMemPerCPU={share + rng.choice([-1, 1])}",
+            f"MaxMemPerNode={memory - rng.choice([0, 1])}",
+            f"DefMemPerNode={memory // 2} MaxMemPerCPU={share // 2 + rng.choice([-1, 1])}",
+            f"DefMemPerCPU={share // 2} MaxMemPerNode={rng.choice([share // 2 - 1, memory])}",
+        ]
+    )
+    if rng.random() < 0.5:
+        draft.partition += f" {pairs}"
+    else:
+        setting(draft, pairs)
+    setting(draft, "", "SelectTypeParameters=CR_Core", "SelectTypeParameters=CR_CPU_Memory")
+    alike_neighbours(draft)
+
+
 def defaults_per_gpu(draft: Draft) -> None:
     rng = draft.rng
     equip(draft, 2, "gpu:2", "Name=gpu File=/dev/nvidia[0-1]")
@@ -228,6 +289,7 @@ def power_saving(draft: Draft) -> None:
 def partitions(draft: Draft) -> None:
     usual = draft.partition
     endings = ["State=DOWN", "State=INACTIVE", "MaxTime=0", "MinNodes=99", "ReqResv=YES", "QOS=low"]
+    endings += ["MinNodes=2 MaxNodes=1", "MaxCPUsPerSocket=0"]
     draft.partition = draft.rng.choice(
         [
             "",
@@ -265,6 +327,7 @@ def beyond_the_image(draft: Draft) -> None:
         "SlurmdUser=nobodyhere",
         "StateSaveLocation=/srv/none/state",
         "StateSaveLocation=/srv/state",
+        "StateSaveLocation=/etc/slurm/none/state",
         "SlurmdSpoolDir=/srv/none/%n",
         "SlurmdLogFile=/srv/none/log",
         "SlurmSchedLogFile=/srv/none/log",
@@ -279,12 +342,16 @@ TWISTS = [
     *[switches] * 3,
     blocks,
     *[plugin_file] * 2,
+    lua_script,
+    disabled_cgroups,
+    limits,
     *[script] * 3,
     tres_weights,
     licenses,
     gres_for_some_nodes,
     device_spelling,
     *[default_memory] * 2,
+    maximum_memory,
     defaults_per_gpu,
     *[power_saving] * 2,
     *[partitions] * 2,

@@ -36,6 +36,8 @@ class Place:
 
 CONTAINERS = {"JobContainerType": "job_container/tmpfs", "PrologFlags": "Contain"}
 TREE, BLOCK = ({"TopologyPlugin": f"topology/{name}"} for name in ("tree", "block"))
+HELPERS = {"NodeFeaturesPlugins": "helpers"}
+DATAWARP = {"BurstBufferType": "burst_buffer/datawarp"}
 PLACES = [
     Place("slurm.conf", "{}=1"),
     Place("slurm.conf", "NodeName=z {}=1"),
@@ -49,6 +51,9 @@ PLACES = [
     Place("topology.conf", "{}=1", "topology_block", BLOCK),
     Place("job_container.conf", "{}=1", "*_tmpfs", CONTAINERS),
     Place("job_container.conf", "BasePath=/srv {}=1", "*_tmpfs", CONTAINERS),
+    Place("helpers.conf", "{}=1", "node_features_helpers", HELPERS),
+    Place("helpers.conf", "Feature=z {}=1", "node_features_helpers", HELPERS),
+    Place("burst_buffer.conf", "{}=1", "burst_buffer_datawarp", DATAWARP),
 ]
 
 # The key that names each kind of plugin. Slurm chooses the other kinds itself.

@@ -26,7 +26,7 @@ pub fn compare(config: &Config, nodes: &[Node], class: &ClassFile) -> Vec<Diagno
             None => "without limit".into(),
         };
         nodes.iter().find(|node| partition.contains(node))?;
-let message = format!(
+        let message = format!(
             "jobs in partition {} may run {allowed}, but the VMs of {} are stopped after {}; set a MaxTime below that",
             partition.name(),
             class.file,

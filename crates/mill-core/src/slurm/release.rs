@@ -122,6 +122,10 @@ behaviours! {
     allows_relative_scripts: since(23, 11),
     /// `CredType=auth/munge`.
     allows_auth_as_cred: since(23, 11),
+    /// helpers.conf may not be empty.
+    needs_a_helper_feature: until(23, 2),
+    /// `CgroupPlugin=disabled`.
+    can_disable_cgroups: since(24, 5),
 
     // Topology.
     /// It replaces `TopologyPlugin` and topology.conf.

@@ -246,6 +246,33 @@ pub static JOB_CONTAINER_CONF: Table = LazyLock::new(|| {
 static CONTAINER: Table =
     LazyLock::new(|| table(&[CONTAINER_KEYS, &[(Text, ALWAYS, "BasePath InitScript")]].concat()));
 
+pub static HELPERS_CONF: Table = LazyLock::new(|| {
+    table(&[
+        (Record(&HELPER), ALWAYS, "Feature"),
+        (Record(&HELPER), since(23, 2), "NodeName"),
+        (Text, ALWAYS, "AllowUserBoot MutuallyExclusive"),
+        (U32, ALWAYS, "BootTime ExecTime"),
+    ])
+});
+
+static HELPER: Table =
+    LazyLock::new(|| table(&[(Text, ALWAYS, "Feature Helper"), (Text, since(24, 11), "Flags")]));
+
+pub static BURST_BUFFER_CONF: Table = LazyLock::new(|| {
+    table(&[
+        (
+            Text,
+            ALWAYS,
+            "AllowUsers CreateBuffer DefaultPool DenyUsers DestroyBuffer Directive Flags \
+             GetSysState GetSysStatus Granularity StartStageIn StartStageOut StopStageIn \
+             StopStageOut",
+        ),
+        (Text, since(23, 2), "Pools"),
+        (U32, ALWAYS, "OtherTimeout StageInTimeout StageOutTimeout ValidateTimeout"),
+        (U32, since(24, 11), "PollInterval"),
+    ])
+});
+
 pub static CGROUP_CONF: Table = LazyLock::new(|| {
     table(&[
         (Text, ALWAYS, "AllowedDevicesFile CgroupMountpoint CgroupPlugin"),

@@ -32,9 +32,7 @@ pub fn unmeetable(config: &Config, members: Members) -> Vec<Diagnostic> {
     for partition in config.partitions.iter().take(MAX_PARTITIONS) {
         let scope = Scope::new(config, partition);
         let memory = scope.limit(&["DefMemPerNode", "DefMemPerCPU"]);
-        let most = scope
-            .limit(&["MaxMemPerNode", "MaxMemPerCPU"])
-            .filter(|l| l.entry.key == "MaxMemPerNode");
+        let most = scope.limit(&["MaxMemPerNode", "MaxMemPerCPU"]);
         let per_gpu = ["DefMemPerGPU", "DefCpuPerGPU"].map(|key| scope.limit(&[key]));
         if [memory, most].iter().chain(&per_gpu).all(Option::is_none) {
             continue;
@@ -134,15 +132,20 @@ impl<'a> Scope<'a> {
         default: Option<Limit>,
         line: &NodeLine,
     ) -> Option<String> {
+        let is_per_cpu = most.entry.key == "MaxMemPerCPU";
         let (asked, source) = match default {
-            Some(default) if default.entry.key == "DefMemPerNode" => {
-                (default.amount, "DefMemPerNode")
-            }
-            None if self.allocates_memory => {
-                (line.job_memory_mib(), "a whole node's memory, the default")
-            }
-            _ => return None,
+            // Slurm gives such a job more CPUs instead.
+            Some(default) if is_per_cpu && default.entry.key == "DefMemPerCPU" => return None,
+            Some(default) => (default.amount, default.entry.key),
+            // Even where memory isn't allocated.
+            None => (line.job_memory_mib(), "a whole node's memory, the default"),
         };
+        if is_per_cpu {
+            let cpus = self.cpus(line);
+            return (asked > most.amount.saturating_mul(cpus)).then(|| {
+                format!("times {cpus} CPUs is below {source}, so a job with no --mem is refused")
+            });
+        }
         (asked > most.amount)
             .then(|| format!("is below {source}, so a job with no --mem waits for ever"))
     }

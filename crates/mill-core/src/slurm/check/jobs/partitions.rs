@@ -60,9 +60,14 @@ fn obstacle(
     let no_time = ["MaxTime", "DefaultTime"]
         .into_iter()
         .find(|key| partition.time_limit(key) == Some(Duration::ZERO));
-    let no_room = ["MaxNodes", "MaxCPUsPerNode"].into_iter().find(|key| count(key) == Some(0));
+    let no_room = ["MaxNodes", "MaxCPUsPerNode", "MaxCPUsPerSocket"]
+        .into_iter()
+        .find(|key| count(key) == Some(0));
     if let Some(key) = no_time.or(no_room) {
         return has(key);
+    }
+    if count("MinNodes").zip(count("MaxNodes")).is_some_and(|(least, most)| least > most) {
+        return Some(("MinNodes", "has a MinNodes above its MaxNodes".into()));
     }
     // With MaxNodeCount, nodes may join while the cluster runs.
     let size = members(partition).filter(|_| config.value("MaxNodeCount").is_none())?.len();

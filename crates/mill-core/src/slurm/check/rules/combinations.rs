@@ -10,6 +10,9 @@ use crate::slurm::syntax::number;
 /// The key to mark, the test, and what to say.
 type Rule = (&'static str, fn(&Config) -> bool, &'static str);
 
+const LIMITS: &str = "AS CORE CPU DATA FSIZE MEMLOCK NOFILE NPROC RSS STACK";
+const UNKNOWN_LIMIT: &str = "write ALL, NONE, or limits in capitals such as MEMLOCK,NOFILE,STACK";
+
 /// Checked by every Slurm program.
 pub const BY_PARSER: &[Rule] = &[
     (
@@ -143,6 +146,30 @@ pub const BY_PARSER: &[Rule] = &[
         },
         "FirstJobId must lie between 1 and MaxJobId",
     ),
+    ("MaxJobCount", |config| is_zero(config, "MaxJobCount"), "MaxJobCount must be at least 1"),
+    ("MaxStepCount", |config| is_zero(config, "MaxStepCount"), "MaxStepCount must be at least 1"),
+    (
+        "PriorityDecayHalfLife",
+        |config| {
+            let half_life = config.value("PriorityDecayHalfLife").and_then(number::time_limit);
+            half_life.is_some_and(|time| time.is_zero())
+                && config.value("PriorityUsageResetPeriod").is_none()
+        },
+        "a PriorityDecayHalfLife of 0 needs a PriorityUsageResetPeriod",
+    ),
+    (
+        "PropagateResourceLimits",
+        |config| {
+            config.value("PropagateResourceLimitsExcept").is_none()
+                && has_unknown_limit(config, "PropagateResourceLimits")
+        },
+        UNKNOWN_LIMIT,
+    ),
+    (
+        "PropagateResourceLimitsExcept",
+        |config| has_unknown_limit(config, "PropagateResourceLimitsExcept"),
+        UNKNOWN_LIMIT,
+    ),
     (
         "AccountingStorageType",
         |config| has(config, "AccountingStorageType", "mysql"),
@@ -150,7 +177,7 @@ pub const BY_PARSER: &[Rule] = &[
     ),
 ];
 
-/// Checked by the controller.
+/// Checked by the daemons.
 pub const BY_DAEMONS: &[Rule] = &[
     (
         "SelectTypeParameters",
@@ -175,6 +202,14 @@ pub const BY_DAEMONS: &[Rule] = &[
         "route/topology needs TopologyPlugin=topology/tree",
     ),
     (
+        "NodeFeaturesPlugins",
+        |config| {
+            config.loads("NodeFeaturesPlugins", "knl_generic")
+                && config.value("ResumeProgram").is_some()
+        },
+        "knl_generic can't go with a ResumeProgram",
+    ),
+    (
         "CertmgrType",
         |config| {
             config.loads("CertmgrType", "script") && config.value("CertmgrParameters").is_none()
@@ -195,6 +230,16 @@ pub fn broken(config: &Config, rules: &'static [Rule]) -> impl Iterator<Item = D
 
 fn has(config: &Config, key: &str, text: &str) -> bool {
     config.option(key, text).is_some()
+}
+
+fn is_zero(config: &Config, key: &str) -> bool {
+    config.value(key).and_then(|text| number::unsigned(text, u32::MAX.into())) == Some(0)
+}
+
+fn has_unknown_limit(config: &Config, key: &str) -> bool {
+    let list = config.value(key).filter(|list| !["ALL", "NONE"].contains(list)).unwrap_or_default();
+    let mut names = list.split([',', ' ', '\t']).filter(|name| !name.is_empty());
+    names.any(|name| !LIMITS.split(' ').any(|limit| limit == name.trim_start_matches("RLIMIT_")))
 }
 
 fn contains_jobs(config: &Config) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod cloud_gres;
 mod combinations;
+mod lua;
 mod names;
 pub mod obsolete;
 pub mod plugin_files;

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::survey::{Effect, Survey};
-use super::{MAX_ALIKE, error_if_tested_version};
+use super::{MAX_ALIKE, error_if_tested_version, lua};
 use crate::diagnostic::Finding;
 use crate::slurm::Need;
 use crate::slurm::config::partition::lenient;
 use crate::slurm::release::{ALWAYS, Words, since, words_in};
-use crate::slurm::syntax::keys::JOB_CONTAINER_CONF;
+use crate::slurm::syntax::keys::{BURST_BUFFER_CONF, HELPERS_CONF, JOB_CONTAINER_CONF};
 use crate::slurm::syntax::{Entry, Record, pairs};
 
 /// The key that loads a `lua` plugin, its script, and the functions that the script must define.
@@ -50,11 +50,18 @@ pub fn check(survey: &mut Survey) {
     let loading = |key, name| config.entry(key).filter(|_| config.loads(key, name));
     for &(key, script, functions) in LUA_SCRIPTS {
         if let Some(entry) = loading(key, "lua") {
-            lua(survey, entry, script, functions);
+            lua_script(survey, entry, script, functions);
         }
     }
-    if let Some(entry) = loading("NodeFeaturesPlugins", "helpers") {
-        is_present(survey, entry, "helpers.conf", Effect::BothExit);
+    if let Some(entry) = loading("NodeFeaturesPlugins", "helpers")
+        && is_present(survey, entry, "helpers.conf", Effect::BothExit)
+    {
+        helpers(survey, entry);
+    }
+    // Without its script, the lua plugin gives up before it reads this file.
+    let has_lua = config.loads("BurstBufferType", "lua") && !survey.lacks("burst_buffer.lua");
+    if has_lua || config.loads("BurstBufferType", "datawarp") {
+        survey.parse("burst_buffer.conf", &BURST_BUFFER_CONF);
     }
     let key = config.entry("NamespaceType").map_or("JobContainerType", |entry| entry.key);
     if let Some(entry) = loading(key, "linux") {
@@ -86,7 +93,7 @@ pub fn is_present(survey: &mut Survey, entry: &Entry, file: &str, effect: Effect
     !is_missing
 }
 
-fn lua(survey: &mut Survey, entry: &Entry, script: &str, functions: Words) {
+fn lua_script(survey: &mut Survey, entry: &Entry, script: &str, functions: Words) {
     let version = survey.config.version();
     let effect = match entry.key {
         "CliFilterPlugins" => Effect::CLIENTS_FAIL,
@@ -98,13 +105,16 @@ fn lua(survey: &mut Survey, entry: &Entry, script: &str, functions: Words) {
         return;
     }
     let Ok(text) = survey.files.read(Path::new(script)) else { return };
-    // Such a script may get its functions from elsewhere, or make up their names.
-    if ["dofile", "load", "require", "_G", "_ENV"].iter().any(|word| text.contains(word)) {
-        return;
+    if let Some(fault) = lua::fault(&text, words_in(functions, version)) {
+        survey.report(entry.error("script-unusable", format!("{script} {fault}")), effect);
     }
-    if let Some(function) = words_in(functions, version).find(|name| !text.contains(name)) {
-        let message = format!("{script} doesn't define the function {function}");
-        survey.report(entry.error("script-unusable", message), effect);
+}
+
+fn helpers(survey: &mut Survey, entry: &Entry) {
+    let Some(parsed) = survey.parse("helpers.conf", &HELPERS_CONF) else { return };
+    let has_feature = parsed.records.iter().any(|record| record.head.key == "Feature");
+    if !has_feature && !parsed.is_partial && survey.config.version().needs_a_helper_feature() {
+        survey.report(entry.error("missing-key", "helpers.conf has no Feature"), Effect::BothExit);
     }
 }
 

@@ -176,7 +176,9 @@ fn is_unused(survey: &Survey, slot: &Slot, value: &str) -> bool {
     is_none
         || match slot.key {
             "AcctGatherInfinibandType" => is_set("AcctGatherInterconnectType"),
-            "CgroupPlugin" => ["autodetect", "disabled"].contains(&value),
+            "CgroupPlugin" => {
+                value == "autodetect" || (value == "disabled" && version.can_disable_cgroups())
+            }
             "CryptoType" => is_set("CredType"),
             "JobContainerType" => is_set("NamespaceType"),
             "PrioritySiteFactorPlugin" => !config.uses_multifactor(),

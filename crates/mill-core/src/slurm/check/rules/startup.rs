@@ -11,6 +11,7 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
     let mut diagnostics = tres::refused(config);
     diagnostics.extend(nothing_to_schedule(config));
     diagnostics.extend(unknown_qos(config));
+    diagnostics.extend(disabled_cgroups(config));
     diagnostics.extend(
         config.node_lines.iter().filter_map(|line| line.validate(version).err()).take(MAX_ALIKE),
     );
@@ -77,6 +78,19 @@ fn unknown_qos(config: &Config) -> Option<Diagnostic> {
         .find(|entry| !entry.value().is_empty() && !entry.value().eq_ignore_ascii_case("ALL"))?;
     let message =
         format!("slurmctld exits on a {} unless slurmdbd is there to define it", entry.key);
+    Some(error_if_tested_version(entry.error("conflicting-settings", message), config.version()))
+}
+
+fn disabled_cgroups(config: &Config) -> Option<Diagnostic> {
+    let entry = config.cgroup_settings.iter().rfind(|entry| entry.key == "CgroupPlugin")?;
+    if entry.value() != "disabled" || !config.version().can_disable_cgroups() {
+        return None;
+    }
+    let is_default = |key| key == "ProctrackType" && config.value(key).is_none();
+    let key = ["ProctrackType", "TaskPlugin", "JobAcctGatherType"]
+        .into_iter()
+        .find(|key| config.loads(key, "cgroup") || is_default(key))?;
+    let message = format!("slurmd exits, because cgroups are disabled and its {key} uses them");
     Some(error_if_tested_version(entry.error("conflicting-settings", message), config.version()))
 }
 

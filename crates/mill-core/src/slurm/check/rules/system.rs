@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::plugins::plugin_folders;
 use super::survey::{Effect, Survey};
-use crate::slurm::Need;
-use crate::slurm::folder::Place;
+use crate::slurm::folder::normalized;
+use crate::slurm::{CONFIG_DIR, Need};
 
 pub fn check(survey: &mut Survey) {
     let config = survey.config;
@@ -31,11 +31,15 @@ pub fn check(survey: &mut Survey) {
     for (key, effect) in keys {
         let is_used = key != "JobCompLoc" || config.loads("JobCompType", "filetxt");
         if let Some(entry) = config.entry(key).filter(|e| is_used && e.value().starts_with('/'))
-            && let Place::Outside(path) = Place::of(entry.value())
-            && let Some(parent) = Path::new(&path).parent()
+            && let Some(parent) = normalized(Path::new(entry.value())).parent()
+            && !parent.strip_prefix(CONFIG_DIR).is_ok_and(|inside| is_in_config(survey, inside))
         {
             let need = Need::WorkFolder(parent.display().to_string());
             survey.require(need, entry.location(), effect);
         }
     }
+}
+
+fn is_in_config(survey: &Survey, folder: &Path) -> bool {
+    folder.as_os_str().is_empty() || !survey.lacks(folder)
 }

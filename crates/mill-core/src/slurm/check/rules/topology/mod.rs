@@ -24,7 +24,7 @@ pub fn check(survey: &mut Survey) {
     }
     survey.diagnostics.extend(unknown_topologies(config));
     let Some(plugin) = config.entry("TopologyPlugin") else { return };
-    let (table, unit) = match plugin.value() {
+    let (table, unit) = match plugin.value().replacen("topology_", "topology/", 1).as_str() {
         "topology/tree" => (&SWITCHES, "switch"),
         "topology/block" => (&BLOCKS, "block"),
         "topology/ring" => (&RINGS, "ring"),
