@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use crate::binary::agent;
 use crate::support::{C2_KEYS, Cluster, Report};
 
 /// `lines` start at line 4.
@@ -15,7 +16,7 @@ fn site(lines: &str) -> Cluster {
 
 fn with_script(cluster: Cluster, name: &str, text: &str) -> Cluster {
     let cluster = cluster.with(name, text);
-    fs::set_permissions(cluster.0.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    fs::set_permissions(cluster.0.path(name), PermissionsExt::from_mode(0o755)).unwrap();
     cluster
 }
 
@@ -107,7 +108,7 @@ fn lint_within(cluster: &Cluster, mib: u32) -> Report {
     let script =
         format!("ulimit -d {}; exec \"$0\" config lint . --json --slurm-version 24.11", mib * 1024);
     let mut shell = Command::new("sh");
-    shell.args(["-c", &script, env!("CARGO_BIN_EXE_mill-agent")]).current_dir(&cluster.0);
+    shell.args(["-c", &script]).arg(agent().get_program()).current_dir(cluster.0.path(""));
     Report::of(&shell.output().unwrap())
 }
 
