@@ -5,11 +5,10 @@ import socket
 from contextlib import closing
 
 import pytest
-from machines import Machines
-from reader import Reader
-
 from harness.cloud import Cloud
 from harness.process import run
+from machines import Machines
+from reader import Reader
 
 STANDING = ["hpc-control", "hpc-filer", "hpc-login"]
 # What the guide says that the starter config needs.
