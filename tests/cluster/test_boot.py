@@ -68,6 +68,19 @@ def test_daemons_restart_on_the_last_good_config(cluster):
     cluster.wait_for_node(node.name, "idle")
 
 
+def test_a_restart_in_the_middle_of_a_reload_kills_no_slurmd(cluster):
+    node = cluster.nodes[1]
+    for _ in range(3):
+        # Unless this waits for slurmd to fork, the old one just stops.
+        node.run(
+            "old=$(systemctl show --value -p MainPID slurmd); kill -HUP $old\n"
+            "until [[ ! -e /proc/$old || $(cat /proc/$old/task/*/children) ]]; do :; done\n"
+            "systemctl restart slurmd"
+        )
+        assert "timed out" not in node.run("journalctl --sync; journalctl UNIT=slurmd.service")
+    cluster.wait_for_node(node.name, "idle")
+
+
 def test_rerunning_the_agent_leaves_a_healthy_daemon_alone(cluster):
     node, started = cluster.nodes[0], "systemctl show -p InvocationID slurmd munge"
     before = node.run(started)
