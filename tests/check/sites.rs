@@ -52,6 +52,22 @@ fn a_script_that_cant_run_has_its_cause_named() {
 }
 
 #[test]
+fn a_script_that_only_fails_jobs_is_a_warning() {
+    let folder = site("PrologSlurmctld=/etc/slurm").lint("24.11");
+    assert_eq!(folder.findings(), ["warning script-unusable"]);
+
+    let cluster = with_script(site("SrunProlog=/etc/slurm/a"), "a", "true\n");
+    assert_eq!(cluster.lint("24.11").findings(), ["note script-unusable"]);
+    assert_eq!(cluster.lint("26.05").findings(), ["warning script-unusable"]);
+}
+
+#[test]
+fn a_file_that_one_comment_hides_has_its_line_ends_named() {
+    let cluster = site("").with("cgroup.conf", "# Limits\rConstrainCores=yes\r");
+    cluster.lint("24.11").has("swallowed-key", "cgroup.conf:1", "CR alone");
+}
+
+#[test]
 fn the_nodes_that_are_left_out_are_named() {
     let tree = site("TopologyPlugin=topology/tree").with("topology.conf", "SwitchName=a Nodes=n2");
     tree.lint("24.11").has("topology-unreachable", "slurm.conf:4", "n1,n[3-4]");

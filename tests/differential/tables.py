@@ -52,7 +52,7 @@ PLACES = [
     Place("job_container.conf", "{}=1", "*_tmpfs", CONTAINERS),
     Place("job_container.conf", "BasePath=/srv {}=1", "*_tmpfs", CONTAINERS),
     Place("helpers.conf", "{}=1", "node_features_helpers", HELPERS),
-    Place("helpers.conf", "Feature=z {}=1", "node_features_helpers", HELPERS),
+    # Not its Feature lines: there Slurm stops at the first key that it doesn't know.
     Place("burst_buffer.conf", "{}=1", "burst_buffer_datawarp", DATAWARP),
 ]
 

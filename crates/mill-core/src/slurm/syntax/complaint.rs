@@ -87,6 +87,14 @@ pub fn swallowed_key(value: &str, table: &'static Table) -> Option<Finding> {
     Some(Finding::warning("swallowed-key", message))
 }
 
+/// Slurm takes a CR for a space, so a comment at the top hides all of such a file.
+pub fn bare_carriage_returns(text: &str) -> Option<Finding> {
+    let message = "Slurm reads this whole file as one line: end its lines with LF, not CR alone";
+    let text = text.trim_end();
+    (text.contains('\r') && !text.contains('\n'))
+        .then(|| Finding::warning("swallowed-key", message))
+}
+
 fn wanted_number(key: &Key, value: &str, max: u64) -> Option<String> {
     if number::unsigned(value, max).is_some() {
         return None;

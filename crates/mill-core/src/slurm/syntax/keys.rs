@@ -252,11 +252,17 @@ pub static HELPERS_CONF: Table = LazyLock::new(|| {
         (Record(&HELPER), since(23, 2), "NodeName"),
         (Text, ALWAYS, "AllowUserBoot MutuallyExclusive"),
         (U32, ALWAYS, "BootTime ExecTime"),
+        (U32, until(23, 2), "NodeRebootWeight"),
     ])
 });
 
-static HELPER: Table =
-    LazyLock::new(|| table(&[(Text, ALWAYS, "Feature Helper"), (Text, since(24, 11), "Flags")]));
+static HELPER: Table = LazyLock::new(|| {
+    table(&[
+        (Text, ALWAYS, "Helper"),
+        (Text, since(23, 2), "Feature"),
+        (Text, since(24, 11), "Flags"),
+    ])
+});
 
 pub static BURST_BUFFER_CONF: Table = LazyLock::new(|| {
     table(&[
@@ -264,10 +270,9 @@ pub static BURST_BUFFER_CONF: Table = LazyLock::new(|| {
             Text,
             ALWAYS,
             "AllowUsers CreateBuffer DefaultPool DenyUsers DestroyBuffer Directive Flags \
-             GetSysState GetSysStatus Granularity StartStageIn StartStageOut StopStageIn \
-             StopStageOut",
+             GetSysState GetSysStatus Granularity Pools StartStageIn StartStageOut \
+             StopStageIn StopStageOut",
         ),
-        (Text, since(23, 2), "Pools"),
         (U32, ALWAYS, "OtherTimeout StageInTimeout StageOutTimeout ValidateTimeout"),
         (U32, since(24, 11), "PollInterval"),
     ])

@@ -56,6 +56,9 @@ impl Reader<'_> {
         let source = Arc::new(source);
         self.parsed.sources.push(Arc::clone(&source));
         self.open.push(source.name.as_str().into());
+        if let Some(finding) = complaint::bare_carriage_returns(&source.text) {
+            self.complain(finding.at(&source.name, 1).into());
+        }
         for line in line::lines(&source) {
             if self.errors >= MAX_ERRORS {
                 self.parsed.is_partial = true;

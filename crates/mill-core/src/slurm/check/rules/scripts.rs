@@ -54,14 +54,21 @@ pub fn check(survey: &mut Survey) {
         completion_script(survey);
     }
     for entry in OPTIONAL.iter().filter_map(|key| config.entry(key)) {
-        let program = entry.value().split(' ').next().filter(|path| path.starts_with('/'));
-        if let Some(Place::Inside(path)) = program.map(Place::of)
-            && let Some(cause) = inaccessible(survey, &path).or_else(|| unrunnable(survey, &path))
-        {
-            let message = format!("the {} {} {cause}, so it never runs", entry.key, path.display());
-            survey.diagnostics.push(entry.note("script-unusable", message));
-        }
+        optional_script(survey, entry);
     }
+}
+
+fn optional_script(survey: &mut Survey, entry: &Entry) {
+    let program = entry.value().split(' ').next().filter(|path| path.starts_with('/'));
+    let Some(Place::Inside(path)) = program.map(Place::of) else { return };
+    let skipped = inaccessible(survey, &path);
+    let Some(cause) = skipped.or_else(|| unrunnable(survey, &path)) else { return };
+    let fault = format!("the {} {} {cause}", entry.key, path.display());
+    let aborts = entry.key == "SrunProlog" && survey.config.version().aborts_on_srun_prolog();
+    survey.diagnostics.push(match aborts && skipped.is_none() {
+        true => entry.warning("script-unusable", format!("{fault}, so every srun fails")),
+        false => entry.note("script-unusable", format!("{fault}, so it never runs")),
+    });
 }
 
 fn job_scripts(config: &Config) -> Vec<Script<'_>> {
@@ -182,7 +189,7 @@ fn inaccessible(survey: &Survey, path: &Path) -> Option<&'static str> {
 
 /// Slurm runs scripts without a shell.
 fn unrunnable(survey: &Survey, path: &Path) -> Option<&'static str> {
-    if survey.files.kind(path).ok()? == FileKind::Folder {
+    if path == Path::new("") || survey.files.kind(path).ok()? == FileKind::Folder {
         return Some("is a folder");
     }
     let text = survey.files.read(path).ok()?;

@@ -1,6 +1,6 @@
 //! Collects what the rules find as they follow a config's references to other files.
 
-use std::io::ErrorKind;
+use std::io::{Error, ErrorKind};
 use std::path::Path;
 
 use super::error_if_tested_version;
@@ -77,9 +77,10 @@ impl<'a> Survey<'a> {
     }
 
     pub fn lacks(&self, name: impl AsRef<Path>) -> bool {
-        self.files.kind(name.as_ref()).is_err_and(|error| {
-            matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
-        })
+        let is_absent =
+            |error: Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+        // The empty path is the config's folder.
+        name.as_ref() != Path::new("") && self.files.kind(name.as_ref()).is_err_and(is_absent)
     }
 
     /// A file beside slurm.conf, unless it can't be read or has errors, which are reported.

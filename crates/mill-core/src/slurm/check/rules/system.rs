@@ -32,14 +32,10 @@ pub fn check(survey: &mut Survey) {
         let is_used = key != "JobCompLoc" || config.loads("JobCompType", "filetxt");
         if let Some(entry) = config.entry(key).filter(|e| is_used && e.value().starts_with('/'))
             && let Some(parent) = normalized(Path::new(entry.value())).parent()
-            && !parent.strip_prefix(CONFIG_DIR).is_ok_and(|inside| is_in_config(survey, inside))
+            && parent.strip_prefix(CONFIG_DIR).ok().is_none_or(|inside| survey.lacks(inside))
         {
             let need = Need::WorkFolder(parent.display().to_string());
             survey.require(need, entry.location(), effect);
         }
     }
-}
-
-fn is_in_config(survey: &Survey, folder: &Path) -> bool {
-    folder.as_os_str().is_empty() || !survey.lacks(folder)
 }
