@@ -90,6 +90,15 @@ fn a_weight_for_a_tres_that_only_the_database_may_know_is_a_warning() {
 }
 
 #[test]
+fn cores_that_split_a_socket_leave_26_05_none_to_restrict() {
+    let cluster = Cluster::n1("State=CLOUD Gres=gpu:1 RestrictedCoresPerGPU=1")
+        .with_gpus("gpu:1")
+        .with("gres.conf", "Name=gpu File=/dev/nvidia0 Cores=0");
+    assert_eq!(cluster.check_as("24.11", "n1").slurm(), "accepts");
+    assert_eq!(cluster.check_as("26.05", "n1").slurm(), "drains");
+}
+
+#[test]
 fn slurm_26_05_is_known() {
     let cluster = site("PrologTimeout=30\nTopologyPlugin=topology/flat");
     assert_eq!(cluster.check_as("26.05", "n1").findings(), [""; 0]);

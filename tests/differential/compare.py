@@ -66,7 +66,8 @@ def main() -> int:
     statuses = [worker.wait() for worker in workers]
 
     totals = ["unknown without the machine", "suggestions applied", *JOBS, *TABLES, "disagreements"]
-    for name in ["comparisons", *VERDICTS, *REASONS, *totals]:
+    releases = [f"agree on {version}" for version in VERSIONS]
+    for name in ["comparisons", *releases, *VERDICTS, *REASONS, *totals]:
         print(f"{tally[name]:6}  {name}")
     unreached = [name for name in VERDICTS + REASONS + JOBS if not tally[name]]
     if unreached:

@@ -59,9 +59,16 @@ def larger_jobs(slurm: Slurm, node: str) -> str:
         requests.append(["--nodelist", node, f"--gres=gpu:{gpus[1]}"])
     for request in requests:
         tried = slurm.run("sbatch", "--test-only", *request, "--wrap=true")
+        # topology/block keeps a job that fits one block inside one, so it must choose the nodes.
+        if tried.returncode != 0 and NEIGHBOURS in request[1] and uses_blocks(slurm):
+            tried = slurm.run("sbatch", "--test-only", "--nodes=3", "--wrap=true")
         if tried.returncode != 0:
             return f"{' '.join(request)} is refused: {tried.stderr[-300:]}"
     return ""
+
+
+def uses_blocks(slurm: Slurm) -> bool:
+    return "topology/block" in slurm.run("scontrol", "show", "config").stdout
 
 
 def cloud_job(slurm: Slurm, timeout_s: int) -> str:

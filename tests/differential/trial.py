@@ -54,6 +54,7 @@ class Trial:
             complaint = f"{kept} ({', '.join(case.twists)}; host {case.host})\n{complaint}"
         counts = {
             "comparisons": True,
+            f"agree on {self.version}": not complaint,
             real.slurm: True,
             "unknown without the machine": predicted.answer.slurm == "unknown",
             "jobs ran, as lint was silent": real.job_failure == "",

@@ -153,6 +153,8 @@ behaviours! {
     checks_files_of_any_gres: since(23, 2),
     /// Whether the controller checks a registration's `Cores` and `Type`, and a cloud node's too.
     validates_gres_layout: since(23, 2),
+    /// Once it has rejected a line's `Cores`, the controller knows no GPU's cores.
+    drops_topology_on_bad_cores: since(26, 5),
 
     // Nodes.
     /// A refused registration replaces the `Reason` of a node that is out of service.

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::merge::Resource;
 use crate::diagnostic::Diagnostic;
-
 use crate::slurm::config::cores;
 use crate::slurm::config::gres::{GresEntry, is_shared};
 use crate::slurm::config::node::Node;
@@ -163,13 +162,20 @@ fn restricted_cores(
     if !node.config.enables_gres("gpu") {
         return Some(format!("{start} but no gpus on node {name}"));
     }
-    let Some(gpu) = resources.iter().find(|r| r.declared.name == "gpu" && has_topology(r)) else {
+    // For a cloud node the controller read gres.conf as it started, with the declared shape.
+    let shape = if node.is_cloud() { node.line.shape() } else { shape };
+    let has_good_cores = |gres_entry: &GresEntry| bad_cores(node, gres_entry, shape).is_none();
+    let is_kept = |gpu: &&Resource| {
+        !node.config.version().drops_topology_on_bad_cores()
+            || gpu.supplied.iter().all(|gres_entry| has_good_cores(gres_entry))
+    };
+    let gpu = resources.iter().find(|r| r.declared.name == "gpu" && has_topology(r));
+    let Some(gpu) = gpu.filter(is_kept) else {
         return Some(format!("{start} but the gpus given don't have any topology on node {name}."));
     };
     let mut taken = specialised(node);
     // The controller stops taking in cores at the first line whose cores it rejects.
-    let lines =
-        gpu.supplied.iter().take_while(|gres_entry| bad_cores(node, gres_entry, shape).is_none());
+    let lines = gpu.supplied.iter().take_while(|gres_entry| has_good_cores(gres_entry));
     lines.enumerate().find_map(|(index, gres_entry)| {
         let cores = cores::parse(gres_entry.cores()?.value(), node.line.shape().cores())?;
         let wanted = usize::try_from(per_gpu.saturating_mul(gres_entry.count)).ok()?;
