@@ -44,6 +44,7 @@ fn ask_for(what: &str, amount: usize) -> Ran {
         }
         "a revision" => run(format!("config pack config --revision {}", "r".repeat(amount))),
         "a config file" => with_size("large", amount << 20).run("check --slurm-conf large"),
+        "lines in a Slurm file, with its Includes" => lint_node(&"a\nNodeName=".repeat(amount)),
         "names in one range of a host list" => lint_node(&format!("n[1-{amount}]")),
         "brackets in one name" => lint_node(&"n[1]".repeat(amount)),
         "mounts on a machine" => {

@@ -164,10 +164,10 @@ fn restricted_cores(
     }
     // For a cloud node the controller read gres.conf as it started, with the declared shape.
     let shape = if node.is_cloud() { node.line.shape() } else { shape };
-    let has_good_cores = |gres_entry: &GresEntry| bad_cores(node, gres_entry, shape).is_none();
+    let has_good_cores = |gres_entry: &&GresEntry| bad_cores(node, gres_entry, shape).is_none();
     let is_kept = |gpu: &&Resource| {
         !node.config.version().drops_topology_on_bad_cores()
-            || gpu.supplied.iter().all(|gres_entry| has_good_cores(gres_entry))
+            || gpu.supplied.iter().all(|gres_entry| has_good_cores(&gres_entry))
     };
     let gpu = resources.iter().find(|r| r.declared.name == "gpu" && has_topology(r));
     let Some(gpu) = gpu.filter(is_kept) else {
@@ -175,7 +175,7 @@ fn restricted_cores(
     };
     let mut taken = specialised(node);
     // The controller stops taking in cores at the first line whose cores it rejects.
-    let lines = gpu.supplied.iter().take_while(|gres_entry| has_good_cores(gres_entry));
+    let lines = gpu.supplied.iter().take_while(has_good_cores);
     lines.enumerate().find_map(|(index, gres_entry)| {
         let cores = cores::parse(gres_entry.cores()?.value(), node.line.shape().cores())?;
         let wanted = usize::try_from(per_gpu.saturating_mul(gres_entry.count)).ok()?;

@@ -28,7 +28,11 @@ pub fn fix(node: &Node, machine: &Machine, diagnostics: &[Diagnostic]) -> Sugges
     let is_about_gres = |fault: &Diagnostic| {
         ["gpu-", "gres-", "device-", "bad-"].iter().any(|start| fault.code.starts_with(start))
     };
-    let touches_gres = is_refused || faults.any(is_about_gres);
+    // A wrong socket size makes the controller skip a cloud node's Cores, which the right one won't.
+    let may_hide_fault = node.is_cloud()
+        && node.line.value("RestrictedCoresPerGPU").is_some()
+        && node.line.shape().cores_per_socket != Shape::of(machine.hardware).cores_per_socket;
+    let touches_gres = is_refused || may_hide_fault || faults.any(is_about_gres);
     let gres = if touches_gres { gres::fix(node, machine) } else { gres::Fixed::default() };
 
     let record = &node.line.record;
