@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn a_config_that_works_only_on_22_05_is_held_to_22_05() {
-        let old = "SelectType=select/cons_res";
+        let old = "SelectType=select/cons_res\nNodeName=m\nPartitionName=p Nodes=ALL";
         assert_eq!(refusal(Some(old), &format!("{old}\nNodeName=n")), None);
         assert!(refusal(Some(old), &format!("{old}\nNodeName=n,n")).is_some());
     }
