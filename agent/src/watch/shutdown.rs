@@ -47,7 +47,7 @@ pub async fn preempted(cloud: &Cloud, host: &Host) {
 /// Runs before slurmd, the jobs, munge and the network are stopped.
 pub async fn shut_down(cloud: &Cloud, host: &Host) -> Result<()> {
     let watch_state = watch_file::load(host);
-    let is_preempted = cloud.metadata.is_preempted(Deadline::after(QUERY_TIMEOUT)).await;
+    let is_preempted = cloud.metadata.is_preempted(Deadline::within(QUERY_TIMEOUT)).await;
     let is_due = |end: Timestamp| {
         end.duration_since(Timestamp::now()).as_secs().abs() < DEADLINE_SLACK_SECONDS
     };

@@ -1,29 +1,26 @@
-//! Calls to Google's APIs as the VM's service account.
+//! Calls to Google's APIs.
 
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use reqwest::Method;
 use reqwest::{Client, header};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use crate::Deadline;
-use crate::Error;
-use crate::Metadata;
 use crate::endpoints::ApiEndpoint;
 use crate::http::{self, MAX_REPLY_BYTES, Reply};
 use crate::retry::retry;
+use crate::{Credentials, Deadline, Error, Token};
 
 pub struct Api {
     endpoint: ApiEndpoint,
-    metadata: Metadata,
+    credentials: Credentials,
     /// Built at first use, since loading certificates costs more than the rest of a boot.
-    tls_client: OnceLock<Client>,
-    token: Mutex<Option<(String, Instant)>>,
+    client: OnceLock<Client>,
+    token: Mutex<Option<Token>>,
 }
 
 /// A request to `https://<service>.googleapis.com/<path>`. The path may end in a query.
@@ -49,8 +46,8 @@ pub fn escaped(text: &str) -> String {
 }
 
 impl Api {
-    pub(super) fn new(endpoint: ApiEndpoint, metadata: Metadata) -> Self {
-        Self { endpoint, metadata, tls_client: OnceLock::new(), token: Mutex::new(None) }
+    pub fn new(endpoint: ApiEndpoint, credentials: Credentials) -> Self {
+        Self { endpoint, credentials, client: OnceLock::new(), token: Mutex::new(None) }
     }
 
     /// Makes the call, with retries, so it must be safe to repeat.
@@ -97,39 +94,21 @@ impl Api {
     }
 
     fn client(&self, url: &str) -> Result<&Client, Error> {
-        if url.starts_with("http://") {
-            return Ok(&self.metadata.client);
+        if let Some(client) = self.client.get() {
+            return Ok(client);
         }
-        match self.tls_client.get() {
-            Some(client) => Ok(client),
-            None => http::tls_client().map(|client| self.tls_client.get_or_init(|| client)),
-        }
+        let client =
+            if url.starts_with("http://") { http::plain_client() } else { http::tls_client() }?;
+        Ok(self.client.get_or_init(|| client))
     }
 
     async fn token(&self, limit: Duration) -> Result<String, Error> {
-        #[derive(Deserialize)]
-        struct Grant {
-            access_token: String,
-            expires_in: u32,
-        }
-
         let mut cached = self.token.lock().await;
-        if let Some((token, _)) = cached.as_ref().filter(|(_, expiry)| Instant::now() < *expiry) {
-            return Ok(token.clone());
-        }
-        let path = "instance/service-accounts/default/token";
-        let grant: Grant = match self.metadata.send(Method::GET, path, None, limit).await {
-            Ok(reply) => reply.json()?,
-            Err(error) if error.is_transient() => return Err(error),
-            // Not the server's own status: callers would take its 404 for their resource's.
-            Err(error) => {
-                let message = format!("this VM has no usable service account ({error})");
-                return Err(Error::Status { code: 403, reason: None, message });
-            }
+        let token = match cached.take().filter(Token::is_fresh) {
+            Some(token) => token,
+            None => self.credentials.token(limit).await?,
         };
-        let life = Duration::from_secs(grant.expires_in.saturating_sub(60).into());
-        *cached = Some((grant.access_token.clone(), Instant::now() + life));
-        Ok(grant.access_token)
+        Ok(cached.insert(token).secret.clone())
     }
 }
 
@@ -155,5 +134,19 @@ mod tests {
         let custom = url(&ApiEndpoint::Custom("http://127.0.0.1:1".into()), &call).unwrap();
         assert_eq!(custom, "http://127.0.0.1:1/storage/v1/b");
         assert!(url(&ApiEndpoint::Unavailable, &call).is_err());
+    }
+
+    #[tokio::test]
+    async fn a_supplied_token_is_kept_until_it_expires() {
+        for (life_seconds, second) in [(3600, "0"), (30, "1")] {
+            let count = std::sync::atomic::AtomicU32::new(0);
+            let credentials = Credentials::Supplied(Box::new(move || {
+                let secret = count.fetch_add(1, std::sync::atomic::Ordering::Relaxed).to_string();
+                Box::pin(async move { Ok(Token::new(secret, life_seconds)) })
+            }));
+            let api = Api::new(ApiEndpoint::Unavailable, credentials);
+            assert_eq!(api.token(Duration::ZERO).await.unwrap(), "0");
+            assert_eq!(api.token(Duration::ZERO).await.unwrap(), second);
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mill_core::text::one_line;
-use reqwest::header::HeaderMap;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, redirect};
 use rustls::crypto::CryptoProvider;
 use rustls::{ClientConfig, RootCertStore};
@@ -111,18 +111,20 @@ async fn read_reply(request: RequestBuilder, max_bytes: u64) -> Result<Reply, Er
         body.extend_from_slice(&chunk);
     }
     if !response.status().is_success() {
-        return Err(refusal(response.status(), &body));
+        let kind = response.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes);
+        let is_plain = kind.is_none_or(|kind| kind.starts_with(b"text/plain"));
+        return Err(refusal(response.status(), &body, is_plain));
     }
     Ok(Reply { headers: std::mem::take(response.headers_mut()), body })
 }
 
-fn refusal(status: StatusCode, body: &[u8]) -> Error {
+/// A body is quoted only if it is Google's envelope or plain text, and not a proxy's web page.
+fn refusal(status: StatusCode, body: &[u8], is_plain: bool) -> Error {
     let envelope: Value = serde_json::from_slice(body).unwrap_or_default();
     let field = |pointer| envelope.pointer(pointer).and_then(Value::as_str);
     let reason = field("/error/errors/0/reason").or(field("/error/status"));
     let text = mill_core::text::decode(body);
-    let is_page = text.trim_start().starts_with(['<', '{']);
-    let message = match field("/error/message").unwrap_or(if is_page { "" } else { text.trim() }) {
+    let message = match field("/error/message").unwrap_or(if is_plain { text.trim() } else { "" }) {
         "" => format!("HTTP {status}"),
         // A proxy may quote the request.
         detail => match detail.split_once(TOKEN_START) {

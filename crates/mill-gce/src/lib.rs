@@ -7,6 +7,7 @@
 
 pub mod api;
 pub mod compute;
+mod credentials;
 pub mod document;
 mod endpoints;
 mod error;
@@ -23,7 +24,8 @@ pub mod wait;
 use std::path::Path;
 
 pub use api::Api;
-pub use endpoints::DEFAULTS_FILE;
+pub use credentials::{Credentials, Token};
+pub use endpoints::{ApiEndpoint, DEFAULTS_FILE};
 pub use error::{Error, Explain};
 pub use http::MAX_REPLY_BYTES;
 pub use metadata::Metadata;
@@ -40,6 +42,6 @@ impl Cloud {
     pub fn locate(defaults_files: &[&Path]) -> anyhow::Result<Self> {
         let endpoints = endpoints::Endpoints::discover(defaults_files)?;
         let metadata = Metadata::new(endpoints.metadata)?;
-        Ok(Self { api: Api::new(endpoints.api, metadata.clone()), metadata })
+        Ok(Self { api: Api::new(endpoints.api, Credentials::Metadata(metadata.clone())), metadata })
     }
 }

@@ -16,7 +16,7 @@ use crate::retry::retry;
 #[derive(Clone)]
 pub struct Metadata {
     base: Url,
-    pub(super) client: Client,
+    client: Client,
 }
 
 impl Metadata {

@@ -52,7 +52,7 @@ pub async fn run(
 ) -> Result<Vec<VmStatus>> {
     let started = Instant::now();
     let timeout = || {
-        Deadline::after(
+        Deadline::within(
             limit.saturating_sub(started.elapsed()).clamp(Duration::from_secs(2), READ_TIMEOUT),
         )
     };

@@ -141,6 +141,5 @@ impl<'a> Compute<'a> {
 
 /// A random UUID. Google carries out a request once, however often it is sent with the same one.
 fn request_id() -> String {
-    let hex = |digits: u32| format!("{:01$x}", fastrand::u64(..1 << (4 * digits)), digits as usize);
-    format!("{}-{}-4{}-8{}-{}", hex(8), hex(4), hex(3), hex(3), hex(12))
+    uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
 }
