@@ -13,8 +13,8 @@ use super::slurm_config;
 use crate::host::state_file::StateFile;
 use crate::host::{Host, paths};
 use crate::slurmctl::config_notice::controller_listens;
-use crate::slurmctl::node_state::NodeState;
-use crate::slurmctl::scontrol;
+use crate::slurmctl::node_state::Flag;
+use crate::slurmctl::nodes;
 
 const POSTPONED: StateFile = StateFile::new(paths::CONFIG_POSTPONED, 1, None);
 /// For finding out whether any dropped node is up. systemd gives slurmctld's start 90 s in all.
@@ -80,9 +80,8 @@ pub(super) async fn require_kept(
 
 /// Those that are running jobs, as the controller sees it.
 async fn busy_nodes() -> Result<Vec<String>> {
-    let records =
-        scontrol::show(&["nodes"]).await.context("cannot ask slurmctld which nodes are busy")?;
+    let mut nodes = nodes::all().await.context("cannot ask slurmctld which nodes are busy")?;
     // Slurm keeps dynamic nodes whatever the config says.
-    let declared = records.iter().filter(|node| node.has_jobs() && !node.is("DYNAMIC_NORM"));
-    Ok(declared.filter_map(|node| node.get("NodeName")).map(Into::into).collect())
+    nodes.retain(|_, node| node.state.has_jobs() && !node.state.has(Flag::DynamicNorm));
+    Ok(nodes.into_keys().collect())
 }

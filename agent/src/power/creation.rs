@@ -5,16 +5,19 @@ use std::mem;
 use std::time::Duration;
 
 use mill_core::cluster::names::label;
+use mill_core::formats::fault::Fault;
 use mill_gce::Deadline;
-use mill_gce::compute::Instance;
+use mill_gce::compute::{Cause, Instance};
 use serde_json::Value;
 
 use super::fail_nodes::fail_nodes;
 use super::outcome::{NodeResult, Outcomes};
-use super::suspend::delete_each;
-use crate::power::cluster::{Cluster, TIMEOUT, Vms};
+use super::cluster::{Cluster, TIMEOUT};
+use super::deletion;
+use super::vms::{self, Vms};
 
-const POLL: Duration = Duration::from_secs(1);
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// A name may be taken in another zone, where the list doesn't show it.
 const MAX_UNSEEN_CLASHES: u32 = 2;
 
@@ -37,99 +40,116 @@ struct NameHolders<'a> {
     stale: Vec<&'a Instance>,
 }
 
+/// Why a request did not make all its VMs.
+struct Shortfall {
+    fault: Fault,
+    why: String,
+    is_name_clash: bool,
+}
+
+impl From<Cause> for Shortfall {
+    fn from(cause: Cause) -> Self {
+        let fault = match () {
+            () if cause.is_out_of_stock() => Fault::OutOfStock,
+            () if cause.is_over_quota() => Fault::OverQuota,
+            () if cause.is_invalid() => Fault::BadClass,
+            () => Fault::Other,
+        };
+        Self { fault, why: cause.to_string(), is_name_clash: cause.is_name_in_use() }
+    }
+}
+
+impl Shortfall {
+    fn other(why: String) -> Self {
+        Self { fault: Fault::Other, why, is_name_clash: false }
+    }
+}
+
 impl Creation<'_> {
     /// Asks first and looks only if that falls short, so the usual case is a single request.
     pub async fn run(&self, mut wanted: Vec<String>, outcomes: &mut Outcomes) {
         let (mut blocked, mut deleted, mut unseen_clashes) = (Vec::new(), HashSet::new(), 0);
+        let mut pause = FIRST_PAUSE;
         loop {
-            let (shortfall, is_clash) = self.ask(&mut wanted, outcomes).await;
+            let Shortfall { fault, why, is_name_clash } = self.ask(&mut wanted, outcomes).await;
             if wanted.is_empty() && blocked.is_empty() {
                 return;
             }
             if self.end.remaining().is_zero() {
-                fail_nodes(wanted, &shortfall, outcomes).await;
-                return fail_nodes(blocked, "its last VM is still being deleted", outcomes).await;
+                fail_nodes(wanted, fault, &why, outcomes).await;
+                return fail_nodes(blocked, Fault::Other, "its last VM is still being deleted", outcomes).await;
             }
-            let vms = match self.cluster.vms(self.deadline()).await {
+            let names: Vec<_> = wanted.iter().chain(&blocked).map(String::as_str).collect();
+            let vms = match vms::named(self.cluster, &names, self.end).await {
                 Ok(vms) => vms,
                 Err(error) => {
-                    fail_nodes(wanted, &shortfall, outcomes).await;
-                    return fail_nodes(blocked, &format!("{error:#}"), outcomes).await;
+                    fail_nodes(wanted, fault, &why, outcomes).await;
+                    return fail_nodes(blocked, Fault::Other, &format!("{error:#}"), outcomes).await;
                 }
             };
 
-            let mut sorted = NameHolders::default();
-            self.sort(mem::take(&mut wanted), &vms, &mut sorted);
+            let mut holders = NameHolders::default();
+            self.sort(mem::take(&mut wanted), &vms, &mut holders);
             // One name in use can fail the whole request, so the others deserve another.
-            let saw_clash = !(sorted.already_there.is_empty()
-                && sorted.foreign.is_empty()
-                && sorted.stale.is_empty());
-            unseen_clashes += u32::from(is_clash && !saw_clash);
-            if !(is_clash && (saw_clash || unseen_clashes <= MAX_UNSEEN_CLASHES)) {
-                fail_nodes(mem::take(&mut sorted.free), &shortfall, outcomes).await;
+            let saw_clash = !(holders.already_there.is_empty()
+                && holders.foreign.is_empty()
+                && holders.stale.is_empty());
+            unseen_clashes += u32::from(is_name_clash && !saw_clash);
+            if !(is_name_clash && (saw_clash || unseen_clashes <= MAX_UNSEEN_CLASHES)) {
+                fail_nodes(mem::take(&mut holders.free), fault, &why, outcomes).await;
             }
-            self.sort(mem::take(&mut blocked), &vms, &mut sorted);
+            self.sort(mem::take(&mut blocked), &vms, &mut holders);
 
-            outcomes.add(NodeResult::Created, sorted.created);
-            outcomes.add(NodeResult::AlreadyThere, sorted.already_there);
+            outcomes.add(NodeResult::Created, holders.created);
+            outcomes.add(NodeResult::AlreadyThere, holders.already_there);
             let foreign = "a VM that is not labelled as this cluster's compute node has its name";
-            fail_nodes(sorted.foreign, foreign, outcomes).await;
+            fail_nodes(holders.foreign, Fault::Other, foreign, outcomes).await;
             let undeleted =
-                sorted.stale.iter().copied().filter(|vm| deleted.insert(vm.id.clone())).collect();
-            for (name, error) in delete_each(self.cluster, undeleted, self.end).await {
-                sorted.stale.retain(|vm| vm.name != name);
-                fail_nodes(vec![name], &format!("cannot delete its last VM: {error}"), outcomes)
+                holders.stale.iter().copied().filter(|vm| deleted.insert(vm.id.clone())).collect();
+            for (name, error) in deletion::begin(self.cluster, undeleted, self.end).await.refused {
+                holders.stale.retain(|vm| vm.name != name);
+                fail_nodes(vec![name], Fault::Other, &format!("cannot delete its last VM: {error}"), outcomes)
                     .await;
             }
-            blocked = sorted.stale.iter().map(|vm| vm.name.clone()).collect();
-            wanted = sorted.free;
+            blocked = holders.stale.iter().map(|vm| vm.name.clone()).collect();
+            wanted = holders.free;
             if wanted.is_empty() && !blocked.is_empty() {
-                tokio::time::sleep(POLL).await;
+                tokio::time::sleep(pause.min(self.end.remaining())).await;
+                pause = LONGEST_PAUSE.min(pause.mul_f32(1.5));
             }
         }
     }
 
-    /// Empties `wanted` if all were made. Else gives the cause, and whether it is a name in use.
-    async fn ask(&self, wanted: &mut Vec<String>, outcomes: &mut Outcomes) -> (String, bool) {
-        if wanted.is_empty() {
-            return Default::default();
-        }
-        match self
-            .cluster
-            .compute()
-            .create(wanted, self.properties, self.deadline(), self.end)
-            .await
-        {
-            Ok(None) => {
-                outcomes.add(NodeResult::Created, wanted.drain(..));
-                Default::default()
+    /// Empties `wanted` if all were made, and then the result means nothing.
+    async fn ask(&self, wanted: &mut Vec<String>, outcomes: &mut Outcomes) -> Shortfall {
+        if !wanted.is_empty() {
+            let (compute, deadline) = (self.cluster.compute(), self.end.step(TIMEOUT));
+            match compute.create(wanted, self.properties, deadline, self.end).await {
+                Ok(None) => outcomes.add(NodeResult::Created, wanted.drain(..)),
+                Ok(Some(cause)) => return cause.into(),
+                Err(error) => return Shortfall::other(format!("cannot create its VM: {error}")),
             }
-            Ok(Some(cause)) => (cause.to_string(), cause.is_name_in_use()),
-            Err(error) => (format!("cannot create its VM: {error}"), false),
         }
+        Shortfall::other(String::new())
     }
 
-    fn sort<'v>(&self, names: Vec<String>, vms: &'v Vms, sorted: &mut NameHolders<'v>) {
+    fn sort<'v>(&self, names: Vec<String>, vms: &'v Vms, holders: &mut NameHolders<'v>) {
         for name in names {
             match vms.get(&name) {
-                None => sorted.free.push(name),
-                Some(vm) if !self.cluster.owns(vm) => sorted.foreign.push(name),
+                None => holders.free.push(name),
+                Some(vm) if !self.cluster.owns(vm) => holders.foreign.push(name),
                 // Google removes a VM that it could not start.
                 Some(vm) if vm.label(label::REQUEST) == Some(self.request) => {
                     match vm.is_stopped() {
-                        true => sorted.free.push(name),
-                        false => sorted.created.push(name),
+                        true => holders.free.push(name),
+                        false => holders.created.push(name),
                     }
                 }
                 Some(vm) if self.replaces_running || !(vm.is_running() || vm.is_starting()) => {
-                    sorted.stale.push(vm)
+                    holders.stale.push(vm)
                 }
-                Some(_) => sorted.already_there.push(name),
+                Some(_) => holders.already_there.push(name),
             }
         }
-    }
-
-    fn deadline(&self) -> Deadline {
-        Deadline::after(TIMEOUT.min(self.end.remaining())).if_throttled(self.end.remaining())
     }
 }

@@ -1,7 +1,6 @@
 //! Asks and tells the running Slurm.
 
 pub mod config_notice;
-pub mod node_reason;
 pub mod node_state;
 pub mod nodes;
 pub mod reason;

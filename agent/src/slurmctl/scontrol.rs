@@ -3,16 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use mill_core::text::{is_name, one_line};
+use anyhow::{Result, ensure};
 
 use crate::host::command::Command;
-use crate::slurmctl::node_state::NodeState;
 
 /// scontrol retries a controller that is down for about ten seconds by itself.
 const LIMIT: Duration = Duration::from_secs(25);
-/// Keeps a list within the kernel's 128 KiB for one argument.
-const NAMES_PER_CALL: usize = 1000;
 /// These run to the end of their line, and may hold spaces and `=`.
 const FREE_TEXT: [&str; 4] = ["Reason", "Comment", "Extra", "OS"];
 
@@ -26,10 +22,6 @@ pub async fn show(what: &[&str]) -> Result<Vec<Record>> {
     Ok(records(&run(&[&["--all", "show"], what].concat()).await?))
 }
 
-pub async fn node(name: &str) -> Result<Record> {
-    show(&["node", name]).await?.pop().with_context(|| format!("Node {name} not found"))
-}
-
 pub async fn controller_answers() -> bool {
     ping().await.is_ok()
 }
@@ -38,23 +30,6 @@ pub async fn controller_answers() -> bool {
 pub async fn ping() -> Result<()> {
     let reply = run(&["ping"]).await?;
     ensure!(reply.contains(" is UP"), "{reply}");
-    Ok(())
-}
-
-/// Each name is checked, since Slurm would take a list or `ALL` in its place.
-pub async fn update_nodes(names: &[&str], state: &str, reason: Option<&str>) -> Result<()> {
-    for name in names {
-        let is_one = is_name(name, "._-", 255) && !name.eq_ignore_ascii_case("all");
-        ensure!(is_one, "bad node name `{}`", one_line(name, 80));
-    }
-    let change = format!("State={state}");
-    let reason = reason.map(|reason| format!("Reason={}", one_line(reason, 500).replace('"', "'")));
-    for names in names.chunks(NAMES_PER_CALL) {
-        let names = format!("NodeName={}", names.join(","));
-        let arguments: Vec<_> =
-            ["update", &names, &change].into_iter().chain(reason.as_deref()).collect();
-        run(&arguments).await.with_context(|| format!("cannot set the state to {state}"))?;
-    }
     Ok(())
 }
 
@@ -72,19 +47,6 @@ impl Record {
     pub fn time(&self, key: &str) -> Option<i64> {
         self.get(key)?.parse().ok()
     }
-
-    /// Without the `[user@time]` that Slurm appends.
-    pub fn reason(&self) -> Option<&str> {
-        let reason = self.get("Reason")?;
-        let stamped = reason.rsplit_once(" [").filter(|(_, stamp)| stamp.contains('@'));
-        Some(stamped.map_or(reason, |(text, _)| text))
-    }
-}
-
-impl NodeState for Record {
-    fn state(&self) -> &str {
-        self.get("State").unwrap_or_default()
-    }
 }
 
 pub fn records(output: &str) -> Vec<Record> {
@@ -100,21 +62,4 @@ pub fn records(output: &str) -> Vec<Record> {
         (!fields.is_empty()).then_some(Record(fields))
     };
     output.split("\n\n").filter_map(record).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::NodeState;
-
-    #[test]
-    fn a_reason_is_not_read_as_fields() {
-        let output = "NodeName=n1 CoresPerSocket=2\n   State=DOWN+CLOUD ThreadsPerCore=2\n   \
-                      SlurmdStartTime=None\n   Reason=mill: use Weight=1 [host@1798196400]\n\n\
-                      NodeName=n2\n   State=IDLE\n\n";
-        let records = super::records(output);
-        assert_eq!(records.len(), 2);
-        assert_eq!(records[0].reason(), Some("mill: use Weight=1"));
-        assert_eq!((records[0].get("Weight"), records[0].time("SlurmdStartTime")), (None, None));
-        assert!(records[0].is("CLOUD") && !records[1].is("CLOUD"));
-    }
 }

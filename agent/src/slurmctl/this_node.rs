@@ -4,9 +4,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use mill_core::slurm::Config;
 
-use crate::slurmctl::node_reason::{Author, PREEMPTED, author};
-use crate::slurmctl::node_state::NodeState;
-use crate::slurmctl::{reservation, scontrol};
+use crate::slurmctl::reason::{PREEMPTED, Reason};
+use crate::slurmctl::node_state::{Flag, StateChange};
+use crate::slurmctl::{nodes, reservation};
 
 pub struct ThisNode {
     pub name: String,
@@ -43,12 +43,11 @@ impl ThisNode {
 
     /// Has Slurm requeue the node's jobs now, and power the node down.
     pub async fn requeue_and_power_down(&self) -> Result<()> {
-        let record = scontrol::node(&self.name).await?;
-        let is_theirs = |reason: &&str| record.is("DRAIN") && author(reason) == Author::Other;
-        // Powering down erases a drain, so an administrator's becomes DOWN, with its reason.
-        let theirs = record.reason().filter(is_theirs);
-        let force = async || scontrol::update_nodes(&[&self.name], "POWER_DOWN_FORCE", None).await;
-        if theirs.is_none() && self.can_power_down() && force().await.is_ok() {
+        let node = nodes::one(&self.name).await?;
+        // Powering down would erase an administrator's hold, so it becomes DOWN, with its reason.
+        let is_held = node.is_held();
+        let force = async || nodes::update(&[&self.name], StateChange::PowerDownForce, None).await;
+        if !is_held && self.can_power_down() && force().await.is_ok() {
             // The first leaves the jobs completing until slurmd answers; the second doesn't wait.
             if let Err(error) = force().await {
                 tracing::info!("{error:#}");
@@ -56,26 +55,27 @@ impl ThisNode {
             return Ok(());
         }
         // A node that is DOWN has no jobs left to requeue.
-        if record.is("DOWN") {
+        if node.state.has(Flag::Down) {
             return Ok(());
         }
-        scontrol::update_nodes(&[&self.name], "DOWN", Some(theirs.unwrap_or(PREEMPTED))).await
+        let theirs = node.reason_text.as_deref().filter(|_| is_held);
+        nodes::update(&[&self.name], StateChange::Down, Some(theirs.unwrap_or(PREEMPTED))).await
     }
 
     /// Keeps new jobs away for `reason`, or with `None` lifts such a hold. Anyone else's stays.
     pub async fn hold(&self, reason: Option<&str>) -> Result<()> {
-        let record = scontrol::node(&self.name).await?;
-        let is_ours = record.is("DRAIN") && record.reason().map(author) == Some(Author::Watch);
+        let node = nodes::one(&self.name).await?;
+        let is_ours = node.state.has(Flag::Drain) && node.reason() == Some(Reason::VmEnding);
         let is_cloud = self.config.node(&self.host_name).is_some_and(|node| node.is_cloud());
         match reason {
-            _ if record.is("POWERING_DOWN") => Ok(()),
-            Some(_) if record.is_out_of_service() => Ok(()),
+            _ if node.state.has(Flag::PoweringDown) => Ok(()),
+            Some(_) if node.state.is_out_of_service() => Ok(()),
             // A plain drain would outlast the VM.
             Some(_) if is_cloud && self.can_power_down() => {
-                scontrol::update_nodes(&[&self.name], "POWER_DOWN_ASAP", reason).await
+                nodes::update(&[&self.name], StateChange::PowerDownAsap, reason).await
             }
-            Some(_) => scontrol::update_nodes(&[&self.name], "DRAIN", reason).await,
-            None if is_ours => scontrol::update_nodes(&[&self.name], "RESUME", None).await,
+            Some(_) => nodes::update(&[&self.name], StateChange::Drain, reason).await,
+            None if is_ours => nodes::update(&[&self.name], StateChange::Resume, None).await,
             None => Ok(()),
         }
     }

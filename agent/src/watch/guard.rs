@@ -12,7 +12,7 @@ use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep};
 
 use super::{SettingsFeed, VmSettings, Watch, jittered, latest, this_node};
-use crate::slurmctl::node_reason::{END_OF_LIFE, MAINTENANCE};
+use crate::slurmctl::reason::{END_OF_LIFE, MAINTENANCE};
 use crate::slurmctl::this_node::ThisNode;
 use crate::status::report_file;
 

@@ -14,7 +14,7 @@ use crate::boot::controller_verdict::{self, Verdict};
 use crate::boot::hardware_check::{self, HardwareCheck};
 use crate::boot::{hooks, slurm_folders};
 use crate::host::paths::SLURM_DIR;
-use crate::slurmctl::scontrol;
+use crate::slurmctl::nodes;
 
 /// How long a node that Slurm is expected to drain waits to hear so.
 const DOOMED_TIMEOUT: Duration = Duration::from_secs(60);
@@ -58,7 +58,7 @@ pub async fn activate(boot: &Boot<'_>, compute: Compute) -> Result<()> {
     // Slurm is the authority, and the controller's config may differ, so it gets to judge. But a
     // refusal would overwrite an administrator's reason, and a missing GPU it may not notice.
     let is_free =
-        async || !scontrol::node(&verdict.node).await.is_ok_and(|r| registration::is_held(&r));
+        async || !nodes::one(&verdict.node).await.is_ok_and(|node| registration::keeps_its_reason(&node));
     if verdict.slurm == SlurmDecision::Drains && !lacks_gpus && is_free().await {
         let was_refused = node.is_refused_already().await;
         if !was_refused && node_is_accepted(boot, &node, deadline).await {

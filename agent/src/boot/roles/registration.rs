@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 use mill_core::diagnostic::Finding;
+use mill_core::formats::fault::Fault;
 use mill_core::slurm::Config;
 
 use crate::boot::context::Boot;
@@ -11,9 +12,9 @@ use crate::boot::diagnosis;
 use crate::boot::progress::{Check, done};
 use crate::host::kernel::Moment;
 use crate::host::systemd::{Job, recent_errors};
-use crate::slurmctl::node_reason::{self, Author, author};
-use crate::slurmctl::node_state::NodeState;
-use crate::slurmctl::scontrol::{self, Record};
+use crate::slurmctl::reason::{self, Reason};
+use crate::slurmctl::node_state::{Flag, StateChange};
+use crate::slurmctl::nodes::{self, NodeStatus};
 
 const UNIT: &str = "slurmd.service";
 
@@ -40,33 +41,29 @@ enum JoinState {
 }
 
 /// `since` is the earliest start, in seconds since the epoch, that can be this slurmd's.
-fn standing(record: &Record, since: i64) -> JoinState {
-    if record.time("SlurmdStartTime").is_none_or(|started| started < since) {
+fn join_state(node: &NodeStatus, since: i64) -> JoinState {
+    if node.slurmd_started.is_none_or(|started| started < since) {
         JoinState::Unregistered
-    } else if record.is("INVALID_REG") {
+    } else if node.state.has(Flag::InvalidReg) {
         JoinState::Refused
-    } else if !record.is_on() {
+    } else if !node.state.is_on() {
         JoinState::PoweredOff
-    } else if record.is_out_of_service() && record.reason().map(author) == Some(Author::Boot) {
+    } else if node.reason().is_some_and(Reason::ends_with_good_boot) {
         JoinState::Resumable
-    } else if record.is("DOWN") {
+    } else if node.state.has(Flag::Down) {
         JoinState::Down
-    } else if record.is("NOT_RESPONDING") {
+    } else if node.state.has(Flag::NotResponding) {
         JoinState::Unanswering
-    } else if record.is_out_of_service() {
+    } else if node.state.is_out_of_service() {
         JoinState::Drained
     } else {
         JoinState::Accepted
     }
 }
 
-/// Whether someone else has taken the node out of service.
-pub fn is_held(record: &Record) -> bool {
-    let is_slurms_own = |reason| ["Not responding", "ResumeTimeout reached"].contains(&reason);
-    record.is_out_of_service()
-        && record
-            .reason()
-            .is_some_and(|reason| author(reason) != Author::Boot && !is_slurms_own(reason))
+/// Whether the node is out of service for a reason that a failed boot must leave standing.
+pub fn keeps_its_reason(node: &NodeStatus) -> bool {
+    node.reason().is_some_and(|reason| !reason.yields_to_failed_boot())
 }
 
 impl<'a> Registration<'a> {
@@ -76,7 +73,7 @@ impl<'a> Registration<'a> {
 
     pub async fn is_refused_already(&self) -> bool {
         self.was_running
-            && scontrol::node(self.node).await.is_ok_and(|record| record.is("INVALID_REG"))
+            && nodes::one(self.node).await.is_ok_and(|node| node.state.has(Flag::InvalidReg))
     }
 
     pub async fn register(&self, deadline: Instant) -> Result<()> {
@@ -90,8 +87,8 @@ impl<'a> Registration<'a> {
         // refused registration. One restart cures both.
         let mut may_restart = self.was_running;
         let look = async || {
-            let record = match scontrol::node(self.node).await {
-                Ok(record) => record,
+            let node = match nodes::one(self.node).await {
+                Ok(node) => node,
                 Err(error) => {
                     self.require_running().await?;
                     may_restart = true;
@@ -100,19 +97,19 @@ impl<'a> Registration<'a> {
                     ));
                 }
             };
-            let standing = standing(&record, started.earliest_epoch_second());
+            let state = join_state(&node, started.earliest_epoch_second());
             let is_stale = matches!(
-                standing,
+                state,
                 JoinState::Unregistered | JoinState::Refused | JoinState::Resumable
             );
             // A job that is allocated to a node that is still powering up has not started.
-            let is_busy = record.has_jobs() && !record.is("POWERING_UP");
+            let is_busy = node.state.has_jobs() && !node.state.has(Flag::PoweringUp);
             if std::mem::take(&mut may_restart) && is_stale && !is_busy {
                 started = Moment::now();
                 self.boot.host.run_job(Job::Restart, UNIT).await?;
                 return Ok(Check::Pending("slurmd has been restarted, to register again".into()));
             }
-            self.act_on(standing, &record).await
+            self.act_on(state, &node).await
         };
         let confirm = async {
             let state = self.boot.progress.wait_for("the controller", deadline, look).await?;
@@ -121,21 +118,21 @@ impl<'a> Registration<'a> {
         self.boot.progress.step("join", confirm).await
     }
 
-    async fn act_on(&self, standing: JoinState, record: &Record) -> Result<Check<String>> {
-        let (node, reason) = (self.node, record.reason().unwrap_or("no reason given"));
-        let state = record.state();
-        let cause = match standing {
-            JoinState::Accepted => return Ok(Check::Ready(state.into())),
+    async fn act_on(&self, join_state: JoinState, status: &NodeStatus) -> Result<Check<String>> {
+        let (node, state) = (self.node, &status.state);
+        let reason = status.reason_text.as_deref().unwrap_or("no reason given");
+        let cause = match join_state {
+            JoinState::Accepted => return Ok(Check::Ready(state.to_string())),
             JoinState::Drained => {
                 let message = format!("the node is drained, and the agent leaves it so: {reason}");
                 self.boot.progress.add_findings([Finding::warning("node-drained", message)]);
-                return Ok(Check::Ready(state.into()));
+                return Ok(Check::Ready(state.to_string()));
             }
             JoinState::Refused => bail!(
                 "the controller refused {node}: {reason}. This node's slurm.conf fits it, so the \
                  controller may run another; run `systemctl restart slurmctld` there"
             ),
-            JoinState::Resumable => match scontrol::update_nodes(&[node], "RESUME", None).await {
+            JoinState::Resumable => match nodes::update(&[node], StateChange::Resume, None).await {
                 Ok(()) => "the node is being returned to service".into(),
                 Err(error) => format!("cannot return the node to service: {error:#}"),
             },
@@ -167,19 +164,15 @@ impl<'a> Registration<'a> {
     /// node that is running jobs is drained instead.
     pub async fn fence(&self, why: &str) {
         let fence = async {
-            let record = scontrol::node(self.node).await?;
-            let is_fenced = record.is("INVALID_REG")
-                || (record.is("DOWN") && record.reason().map(author) == Some(Author::Boot));
-            if is_fenced || is_held(&record) || record.is("POWERING_DOWN") {
+            let node = nodes::one(self.node).await?;
+            let is_fenced = node.state.has(Flag::InvalidReg)
+                || (node.state.has(Flag::Down) && node.reason().is_some_and(Reason::ends_with_good_boot));
+            if is_fenced || keeps_its_reason(&node) || node.state.has(Flag::PoweringDown) {
                 return Ok(());
             }
-            let state = if self.was_running { "DRAIN" } else { "DOWN" };
-            scontrol::update_nodes(
-                &[self.node],
-                state,
-                Some(&format!("{}{why}", node_reason::PREFIX)),
-            )
-            .await
+            let change = if self.was_running { StateChange::Drain } else { StateChange::Down };
+            let reason = reason::start_failed(Fault::of(&self.boot.progress.report()), why);
+            nodes::update(&[self.node], change, Some(&reason)).await
         };
         if let Err(error) = fence.await {
             tracing::warn!("cannot tell the controller to keep jobs away: {error:#}");
@@ -190,6 +183,7 @@ impl<'a> Registration<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::slurmctl::scontrol;
 
     #[test]
     fn only_a_fresh_registration_counts() {
@@ -206,7 +200,8 @@ mod tests {
         ] {
             let text =
                 format!("State={state}\nSlurmdStartTime={started}\nReason={reason} [root@1]");
-            assert_eq!(standing(&scontrol::records(&text)[0], 100), expected, "{text}");
+            let node = NodeStatus::from_record(&scontrol::records(&text)[0]);
+            assert_eq!(join_state(&node, 100), expected, "{text}");
         }
     }
 }

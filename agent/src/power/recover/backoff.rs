@@ -7,10 +7,8 @@ use mill_core::cluster::names::guess_class;
 use mill_core::text::one_line;
 use serde::{Deserialize, Serialize};
 
-use crate::slurmctl::node_reason::PREFIX;
-use crate::slurmctl::node_state::NodeState;
 use crate::slurmctl::nodes::Nodes;
-use crate::slurmctl::reason::{BACKED_OFF, Blame};
+use crate::slurmctl::reason::{self, Reason};
 
 const MAX_DOUBLINGS: u32 = 5;
 /// A class that goes this long after a pause without failing starts afresh.
@@ -35,17 +33,14 @@ impl Backoff {
 
     pub fn reason(&self) -> String {
         let until = Timestamp::from_second(self.until).unwrap_or_default().strftime("%H:%M:%S UTC");
-        format!(
-            "{PREFIX}{}{BACKED_OFF} until {until}, after {} failures",
-            self.cause, self.failures
-        )
+        reason::backed_off(&self.cause, &format!("until {until}, after {} failures", self.failures))
     }
 
     /// The first failure costs nothing. The second costs `base_s`, and each later one twice as much.
-    fn count(&mut self, time: i64, reason: &str, base_s: i64, now: i64) {
+    fn count(&mut self, time: i64, cause: &str, base_s: i64, now: i64) {
         self.failures = self.failures.saturating_add(1);
         self.last_failure = time;
-        self.cause = one_line(reason.trim_start_matches(PREFIX), 400);
+        self.cause = one_line(cause, 400);
         self.until = match self.failures.checked_sub(2) {
             Some(doublings) => now.saturating_add(base_s << doublings.min(MAX_DOUBLINGS)),
             None => time,
@@ -57,26 +52,26 @@ impl Backoff {
 pub fn update(backoffs: &mut Backoffs, nodes: &Nodes, base_s: i64, now: i64) -> Vec<String> {
     backoffs.retain(|_, backoff| now.saturating_sub(backoff.until) < MEMORY_S);
     let (mut failures, mut boots) = (BTreeMap::new(), BTreeMap::new());
-    for (class, node) in
-        nodes.iter().filter_map(|(name, node)| Some((guess_class(name, None)?, node)))
-    {
-        if node.is_off() && node.blame() == Some(Blame::Failure) {
+    for (class, node) in nodes.iter().filter_map(|(name, node)| Some((class_of(name)?, node))) {
+        let fault = node.reason().and_then(Reason::start_fault).filter(|_| node.state.is_off());
+        if let Some((fault, text)) = fault.zip(node.reason_text.as_deref()) {
             let latest = failures.entry(class).or_insert(None);
-            *latest = node.reason_time.zip(node.reason.as_deref()).max(*latest);
-        } else if node.is_on() && !node.is_out_of_service() {
+            let cause = reason::tagged(fault, reason::detail(text));
+            *latest = node.reason_time.zip(Some(cause)).max(latest.take());
+        } else if node.state.is_on() && !node.state.is_out_of_service() {
             let latest = boots.entry(class).or_insert(None);
             *latest = node.slurmd_started.max(*latest);
         }
     }
 
     let mut paused = Vec::new();
-    for (class, (time, reason)) in
+    for (class, (time, cause)) in
         failures.into_iter().filter_map(|(class, latest)| Some((class, latest?)))
     {
         // What failed before or during a pause was not a new try.
         let known_until = backoffs.get(class).map_or(now - MEMORY_S, |backoff| backoff.until);
         if time > known_until {
-            backoffs.entry(class.into()).or_default().count(time, reason, base_s, now);
+            backoffs.entry(class.into()).or_default().count(time, &cause, base_s, now);
             paused.push(class.to_owned());
         }
     }
@@ -92,15 +87,15 @@ pub fn update(backoffs: &mut Backoffs, nodes: &Nodes, base_s: i64, now: i64) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::slurmctl::nodes::Node;
+    use crate::slurmctl::nodes::NodeStatus;
 
     fn failed_at(time: i64) -> Nodes {
-        let reason = Some("mill: out of stock".into());
-        let node = Node {
+        let reason_text = Some("mill: out of stock".into());
+        let node = NodeStatus {
             state: "DOWN+POWERED_DOWN".into(),
-            reason,
+            reason_text,
             reason_time: Some(time),
-            ..Node::default()
+            ..NodeStatus::default()
         };
         Nodes::from([("qw-node-a-1".into(), node)])
     }
@@ -126,7 +121,7 @@ mod tests {
             let mut backoffs = Backoffs::new();
             update(&mut backoffs, &failed_at(10_000), 60, 10_001);
             let mut nodes = failed_at(10_010);
-            let up = Node { state: "IDLE".into(), slurmd_started: Some(boot), ..Node::default() };
+            let up = NodeStatus { state: "IDLE".into(), slurmd_started: Some(boot), ..NodeStatus::default() };
             nodes.insert("qw-node-a-2".into(), up);
             update(&mut backoffs, &nodes, 60, 10_020);
             assert_eq!(backoffs["a"].is_on(10_020), stays);

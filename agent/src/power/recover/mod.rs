@@ -17,7 +17,7 @@ use super::{config, leftovers};
 use crate::host::state_file::StateFile;
 use crate::host::{Host, lock, paths};
 use crate::power::cluster::{Cluster, TIMEOUT};
-use crate::slurmctl::node_state::NodeState;
+use crate::slurmctl::node_state::{Flag, StateChange};
 use crate::slurmctl::nodes::{self, Nodes};
 use crate::slurmctl::{reservation, scontrol};
 
@@ -45,7 +45,7 @@ pub async fn recover(dry_run: bool) -> Result<RecoverReport> {
         lock::take(lock, "recovering nodes", TIMEOUT).await?;
     }
     let mut pass = RecoverReport { dry_run, actions: Vec::new() };
-    let before = nodes::read().await?;
+    let before = nodes::elastic().await?;
     // A cluster with no cloud nodes needs no access to the Compute API.
     if before.is_empty() {
         return Ok(pass);
@@ -80,10 +80,10 @@ async fn gather(cluster: &Cluster, before: Nodes) -> Result<Facts> {
     reserved.retain(|name| cluster.class_of(name).is_some());
     let mut vms = cluster.vms(Deadline::after(TIMEOUT)).await?;
     // A list in pages is no snapshot, so a VM must be missing twice before its jobs are requeued.
-    if before.iter().any(|(name, node)| node.is_on() && !vms.contains_key(name)) {
+    if before.iter().any(|(name, node)| node.state.is_on() && !vms.contains_key(name)) {
         vms.extend(cluster.vms(Deadline::after(TIMEOUT)).await?);
     }
-    let mut nodes = nodes::read().await?;
+    let mut nodes = nodes::elastic().await?;
     let foreign = vms.values().filter(|vm| !cluster.owns(vm)).map(|vm| vm.name.clone()).collect();
     vms.retain(|_, vm| cluster.owns(vm));
     let strays = vms.keys().filter(|name| !nodes.contains_key(*name)).cloned().collect();
@@ -110,8 +110,8 @@ async fn carry_out(
     let borrowed: Vec<_> = names.iter().map(String::as_str).collect();
     match action {
         Action::PowerDown { reason } => nodes::down_and_power_off(&borrowed, reason).await,
-        Action::Return => scontrol::update_nodes(&borrowed, "RESUME", None).await,
-        Action::BackOff { reason } => scontrol::update_nodes(&borrowed, "DOWN", Some(reason)).await,
+        Action::Return => nodes::update(&borrowed, StateChange::Resume, None).await,
+        Action::BackOff { reason } => nodes::update(&borrowed, StateChange::Down, Some(reason)).await,
         Action::DeleteVm => {
             let vms = names.iter().filter_map(|name| facts.vms.get(name)).collect();
             let refused = delete_each(cluster, vms, Deadline::after(3 * TIMEOUT)).await;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::backoff::{self, Backoffs};
 use crate::power::cluster::Vms;
 use crate::slurmctl::node_reason::PREEMPTED;
-use crate::slurmctl::node_state::NodeState;
-use crate::slurmctl::nodes::{Node, Nodes};
+use crate::slurmctl::node_state::{Flag, StateChange};
+use crate::slurmctl::nodes::{NodeStatus, Nodes};
 use crate::slurmctl::reason::VANISHED;
 
 /// What a pass leaves for the next.
@@ -73,7 +73,7 @@ pub fn plan(facts: &Facts, memory: &mut RecoverState) -> Plan {
         let class = guess_class(name, None).unwrap_or_default();
         let backoff = memory.classes.get(class).filter(|backoff| backoff.is_on(facts.now));
         let is_powered_down =
-            node.is("POWERED_DOWN") && !node.is("POWERING_UP") && !node.is("POWER_UP");
+            node.state.has(Flag::PoweredDown) && !node.state.has(Flag::PoweringUp) && !node.state.has(Flag::PowerUp);
         match facts.vms.get(name) {
             Some(vm) if is_powered_down && is_starting(vm, facts) => {}
             Some(_) if is_powered_down && node.is_held() => {
@@ -94,10 +94,10 @@ pub fn plan(facts: &Facts, memory: &mut RecoverState) -> Plan {
             }
             None if is_powered_down => match backoff {
                 // Only as the pause begins, so that an administrator can cut it short.
-                Some(backoff) if node.is_asleep() && paused.iter().any(|own| own == class) => {
+                Some(backoff) if node.state.is_asleep() && paused.iter().any(|own| own == class) => {
                     add(Action::BackOff { reason: backoff.reason() }, name);
                 }
-                None if node.is_out_of_service() => add(Action::Return, name),
+                None if node.state.is_out_of_service() => add(Action::Return, name),
                 _ => {}
             },
             _ if !needs_its_vm(node) => {}
@@ -118,10 +118,10 @@ pub fn plan(facts: &Facts, memory: &mut RecoverState) -> Plan {
 }
 
 /// Whether Slurm counts on the node's VM. One that is to power down waits for its jobs to end.
-fn needs_its_vm(node: &Node) -> bool {
+fn needs_its_vm(node: &NodeStatus) -> bool {
     let is_leaving =
-        node.is("POWER_DOWN") && !node.is("COMPLETING") && (node.is("IDLE") || node.is("DOWN"));
-    node.is_on() && !is_leaving
+        node.state.has(Flag::PowerDown) && !node.state.has(Flag::Completing) && (node.state.has(Flag::Idle) || node.state.has(Flag::Down));
+    node.state.is_on() && !is_leaving
 }
 
 fn is_starting(vm: &Instance, facts: &Facts) -> bool {
@@ -151,7 +151,7 @@ mod tests {
         Facts {
             nodes: Nodes::from([(
                 NAME.into(),
-                Node { state: state.into(), reason, ..Node::default() },
+                NodeStatus { state: state.into(), reason, ..NodeStatus::default() },
             )]),
             vms: vm.map(|vm| (NAME.into(), vm)).into_iter().collect(),
             foreign: BTreeSet::new(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::host::command::Command;
-use crate::slurmctl::nodes::Node;
+use crate::slurmctl::nodes::NodeStatus;
 use crate::slurmctl::scontrol::{self, Record};
 
 const LIMIT: Duration = Duration::from_secs(60);
@@ -26,7 +26,7 @@ const GPU: &str = "check 72 nvidia-smi\n";
 pub struct Job(String);
 
 impl Job {
-    pub async fn submit(name: &str, node: &Node, has_share: bool) -> Result<Self> {
+    pub async fn submit(name: &str, node: &NodeStatus, has_share: bool) -> Result<Self> {
         let partitions = node.partitions.as_deref().context("the node is in no partition")?;
         let gpu = gpu_resource(node);
         let script =
@@ -58,7 +58,7 @@ impl Job {
 }
 
 /// BurrMill calls its GPUs `cuda`.
-fn gpu_resource(node: &Node) -> Option<&str> {
+fn gpu_resource(node: &NodeStatus) -> Option<&str> {
     let mut names = node.gres.as_deref()?.split(',').filter_map(|entry| entry.split(':').next());
     names.find(|name| ["gpu", "cuda"].contains(name))
 }

@@ -20,8 +20,8 @@ use self::trial::Trial;
 use self::verdict::SmokeResult;
 use crate::host::accounts;
 use crate::power::cluster::Cluster;
-use crate::slurmctl::node_state::NodeState;
-use crate::slurmctl::nodes::{self, Node};
+use crate::slurmctl::node_state::Flag;
+use crate::slurmctl::nodes::{self, NodeStatus};
 
 #[derive(Serialize)]
 pub struct ClassReport {
@@ -39,9 +39,9 @@ impl ClassReport {
         self.verdict == SmokeResult::Ok && !self.left_running
     }
 
-    fn new(class: &str, node: &str, verdict: SmokeResult, reason: &str) -> Self {
+    fn new(class: &str, node: &str, verdict: SmokeResult, reason: &str, suggested: Option<&str>) -> Self {
         let reason = one_line(reason, 1000);
-        let fix = verdict.fix(class, node, &reason);
+        let fix = verdict.fix(class, node, &reason, suggested);
         let reason = (!reason.is_empty()).then_some(reason);
         Self {
             class: class.into(),
@@ -61,8 +61,8 @@ pub async fn run(only: &[String], limit: Duration) -> Result<Vec<ClassReport>> {
         let message = "only root may power the nodes down again; run `sudo mill-agent smoke-test`";
         return Err(Failure::Usage(message.into()).into());
     }
-    let nodes = nodes::read().await?;
-    let mut chosen: BTreeMap<&str, (&str, &Node)> = BTreeMap::new();
+    let nodes = nodes::elastic().await?;
+    let mut chosen: BTreeMap<&str, (&str, &NodeStatus)> = BTreeMap::new();
     for (name, node) in &nodes {
         let best =
             chosen.entry(guess_class(name, None).unwrap_or_default()).or_insert((name, node));
@@ -89,28 +89,27 @@ pub async fn run(only: &[String], limit: Duration) -> Result<Vec<ClassReport>> {
     let trials = chosen.into_iter().map(|(class, (name, node))| {
         let (trial, interrupted) = (Trial::new(class, name, cluster.as_ref()), interrupted.clone());
         async move {
-            if !node.is_out_of_service() {
+            let Some(reason) = node.reason() else {
                 return trial.run(node, has_share, limit, interrupted).await;
-            }
-            let reason = node.reason.as_deref().unwrap_or(&node.state);
-            match SmokeResult::of(reason) {
-                SmokeResult::Failed => {
-                    ClassReport::new(class, name, SmokeResult::Unavailable, reason)
-                }
-                verdict => ClassReport::new(class, name, verdict, reason),
-            }
+            };
+            let verdict = match reason.into() {
+                SmokeResult::Failed => SmokeResult::Unavailable,
+                verdict => verdict,
+            };
+            let text = node.reason_text.clone().unwrap_or_else(|| node.state.to_string());
+            ClassReport::new(class, name, verdict, &text, None)
         }
     });
     Ok(join_all(trials).await)
 }
 
 /// A node that is off is the truest test, and disturbs nobody.
-fn rank(node: &Node) -> u8 {
+fn rank(node: &NodeStatus) -> u8 {
     match node {
-        _ if node.is_out_of_service() || node.partitions.is_none() => 4,
-        _ if node.is_asleep() => 0,
-        _ if node.is("IDLE") && node.is_on() => 1,
-        _ if node.is("IDLE") => 2,
+        _ if node.state.is_out_of_service() || node.partitions.is_none() => 4,
+        _ if node.state.is_asleep() => 0,
+        _ if node.state.has(Flag::Idle) && node.state.is_on() => 1,
+        _ if node.state.has(Flag::Idle) => 2,
         _ => 3,
     }
 }

@@ -14,13 +14,15 @@ use super::ClassReport;
 use super::job::{GPU_FAILED, Job, SHARE_FAILED};
 use super::verdict::SmokeResult;
 use crate::power::cluster::Cluster;
-use crate::slurmctl::node_state::NodeState;
-use crate::slurmctl::nodes::Node;
-use crate::slurmctl::scontrol::{self, Record};
+use crate::slurmctl::node_state::{Flag, StateChange};
+use crate::slurmctl::nodes::{self, NodeStatus};
+use crate::slurmctl::reason::Reason;
+use crate::slurmctl::scontrol::Record;
 
 const POLL: Duration = Duration::from_secs(1);
 /// Guest attributes have a tight rate limit, which the node needs for itself.
 const GUEST_POLL: Duration = Duration::from_secs(15);
+const GUEST_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Trial<'a> {
     class: &'a str,
@@ -53,7 +55,7 @@ impl<'a> Trial<'a> {
 
     pub async fn run(
         mut self,
-        node: &Node,
+        node: &NodeStatus,
         has_share: bool,
         limit: Duration,
         interrupted: impl Future,
@@ -67,6 +69,7 @@ impl<'a> Trial<'a> {
                     self.name,
                     SmokeResult::Failed,
                     &format!("{error:#}"),
+ None,
                 );
             }
         };
@@ -82,9 +85,10 @@ impl<'a> Trial<'a> {
         } else {
             format!("{}: {reason}", verdict.words())
         });
-        let mut row = ClassReport::new(self.class, self.name, verdict, &reason);
+        let suggested = self.guest.as_ref().and_then(|guest| guest.fix.as_deref());
+        let mut row = ClassReport::new(self.class, self.name, verdict, &reason, suggested);
         row.ready_after_s = self.ready_after.map(|time| time.as_secs_f64());
-        if let Err(error) = self.clean_up(&job, node.is_off()).await {
+        if let Err(error) = self.clean_up(&job, node.state.is_off()).await {
             tracing::error!("{} may still be running: {error:#}", self.name);
             row.left_running = true;
         }
@@ -94,9 +98,9 @@ impl<'a> Trial<'a> {
     async fn follow(&mut self, job: &Job) -> (SmokeResult, String) {
         loop {
             // The job first: by the time that it has failed, its node says why.
-            match async { anyhow::Ok((job.record().await?, self.node().await?)) }.await {
+            match async { anyhow::Ok((job.record().await?, nodes::one(self.name).await?)) }.await {
                 Ok((job, node)) => {
-                    if let Some(verdict) = self.judge(&job, &node).await {
+                    if let Some(verdict) = self.conclude(&job, &node).await {
                         return verdict;
                     }
                 }
@@ -106,9 +110,9 @@ impl<'a> Trial<'a> {
         }
     }
 
-    async fn judge(&mut self, job: &Record, node: &Node) -> Option<(SmokeResult, String)> {
+    async fn conclude(&mut self, job: &Record, node: &NodeStatus) -> Option<(SmokeResult, String)> {
         let state = job.get("JobState").unwrap_or_default();
-        if node.is_on() && !node.is_out_of_service() && !node.is("POWER_DOWN") {
+        if node.state.is_on() && !node.state.is_out_of_service() && !node.state.has(Flag::PowerDown) {
             self.ready_after.get_or_insert(self.began.elapsed());
         }
         let is_lost = !["PENDING", "CONFIGURING", "RUNNING", "COMPLETING"].contains(&state);
@@ -119,34 +123,37 @@ impl<'a> Trial<'a> {
             Some(GPU_FAILED) => return Some((SmokeResult::GpuFailed, comment())),
             _ => {}
         }
-        if is_lost || node.is_out_of_service() {
+        if is_lost || node.state.is_out_of_service() {
             let is_fresh = node.reason_time >= Some(self.began_at.as_second());
-            let slurms = node.reason.clone().filter(|_| is_fresh || node.is_out_of_service());
+            let slurms = node.reason_text.clone().filter(|_| is_fresh || node.state.is_out_of_service());
+            let verdict = slurms.as_deref().map_or(SmokeResult::Failed, |text| Reason::of(text).into());
             self.read_guest().await;
-            let reason = match (slurms, &self.guest) {
-                (_, Some(Summary { phase: Phase::Failed, reason: Some(own), .. })) => own.clone(),
-                (Some(reason), Some(Summary { waiting_for: Some(what), .. })) => {
-                    format!("{reason}, waiting for {what}")
+            return Some(match (slurms, &self.guest) {
+                (_, Some(Summary { phase: Phase::Failed, reason: Some(own), fault, .. })) => {
+                    let known = fault.map(SmokeResult::from).filter(|own| *own != SmokeResult::Failed);
+                    (known.unwrap_or(verdict), own.clone())
                 }
-                (Some(reason), _) => reason,
-                (None, _) => format!(
-                    "the job ended as {state}, with exit code {}",
-                    job.get("ExitCode").unwrap_or("?")
-                ),
-            };
-            return Some((SmokeResult::of(&reason), reason));
+                (Some(reason), Some(Summary { waiting_for: Some(what), .. })) => {
+                    (verdict, format!("{reason}, waiting for {what}"))
+                }
+                (Some(reason), _) => (verdict, reason),
+                (None, _) => {
+                    let code = job.get("ExitCode").unwrap_or("?");
+                    (verdict, format!("the job ended as {state}, with exit code {code}"))
+                }
+            });
         }
 
-        if node.is("POWERING_UP") && self.guest_read.elapsed() > GUEST_POLL {
+        if node.state.has(Flag::PoweringUp) && self.guest_read.elapsed() > GUEST_POLL {
             self.read_guest().await;
         }
         let progress = match &self.guest {
             _ if state == "PENDING" => {
                 format!("the job is pending ({})", job.get("Reason").unwrap_or("just submitted"))
             }
-            _ if node.is_on() => "the node is up, and running the job".into(),
-            Some(Summary { phase: Phase::Failed, reason: Some(own), .. }) => {
-                return Some((SmokeResult::of(own), own.clone()));
+            _ if node.state.is_on() => "the node is up, and running the job".into(),
+            Some(Summary { phase: Phase::Failed, reason: Some(own), fault, .. }) => {
+                return Some((fault.map_or(SmokeResult::Failed, Into::into), own.clone()));
             }
             Some(Summary { waiting_for: Some(what), .. }) => {
                 format!("the node is waiting for {what}")
@@ -161,34 +168,30 @@ impl<'a> Trial<'a> {
     async fn read_guest(&mut self) {
         self.guest_read = Instant::now();
         let Some(cluster) = self.cluster else { return };
-        let deadline = Deadline::after(Duration::from_secs(2));
+        let deadline = Deadline::once(GUEST_LIMIT);
         let summary = cluster.compute().summary(self.name, deadline).await.ok().flatten();
         self.guest = summary.filter(|summary| summary.time >= self.began_at).or(self.guest.take());
     }
 
     async fn clean_up(&self, job: &Job, was_off: bool) -> Result<()> {
         job.cancel().await?;
-        let node = self.node().await?;
+        let node = nodes::one(self.name).await?;
         // A failed registration drains the node, but that is Slurm's doing.
-        let is_held = node.is_held() && !node.is("INVALID_REG");
-        let is_off = node.is_off() && !node.is("POWER_UP");
-        if !was_off || is_off || is_held || node.is("POWER_DOWN") {
+        let is_held = node.is_held() && !node.state.has(Flag::InvalidReg);
+        let is_off = node.state.is_off() && !node.state.has(Flag::PowerUp);
+        if !was_off || is_off || is_held || node.state.has(Flag::PowerDown) {
             return Ok(());
         }
         // Someone else's job may have joined ours.
-        let is_busy = node.is("ALLOCATED") || node.is("MIXED");
-        scontrol::update_nodes(
+        let is_busy = node.state.has(Flag::Allocated) || node.state.has(Flag::Mixed);
+        nodes::update(
             &[self.name],
-            if is_busy { "POWER_DOWN_ASAP" } else { "POWER_DOWN_FORCE" },
+            if is_busy { StateChange::PowerDownAsap } else { StateChange::PowerDownForce },
             None,
         )
         .await?;
         tracing::info!("{}: powering {} down", self.class, self.name);
         Ok(())
-    }
-
-    async fn node(&self) -> Result<Node> {
-        Ok(Node::from_record(&scontrol::node(self.name).await?))
     }
 
     fn show(&mut self, progress: String) {

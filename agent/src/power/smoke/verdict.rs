@@ -1,9 +1,10 @@
-//! From the words of Google, Slurm or the node to a verdict and its fix.
+//! The result of a class's trial, and the fix for each.
 
 use mill_core::cluster::node_class::file::ClassFile;
+use mill_core::formats::fault::Fault;
 use serde::Serialize;
 
-use crate::slurmctl::node_reason::PREFIX;
+use crate::slurmctl::reason::{self, Reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -23,26 +24,31 @@ pub enum SmokeResult {
     Failed,
 }
 
-/// Words in a reason, and the verdict that they give. The first match wins.
-const SIGNS: &[(&[&str], SmokeResult)] = &[
-    (&["out of stock: "], SmokeResult::OutOfStock),
-    (&["over quota: "], SmokeResult::OverQuota),
-    (&[".gclass", "Invalid value for field"], SmokeResult::BadClass),
-    (&["Low RealMemory", "RealMemory is"], SmokeResult::MemoryLow),
-    (
-        &[".conf use: ", "Low CPUs", "Low socket", "Low TmpDisk", "gres/", "gres.conf", "GPU"],
-        SmokeResult::Unfit,
-    ),
-    (&["/mill"], SmokeResult::ShareFailed),
-    (&["ResumeTimeout"], SmokeResult::TimedOut),
-];
+impl From<Fault> for SmokeResult {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::OutOfStock => Self::OutOfStock,
+            Fault::OverQuota => Self::OverQuota,
+            Fault::BadClass => Self::BadClass,
+            Fault::MemoryLow => Self::MemoryLow,
+            Fault::Unfit => Self::Unfit,
+            Fault::ShareFailed => Self::ShareFailed,
+            Fault::TimedOut => Self::TimedOut,
+            Fault::Other => Self::Failed,
+        }
+    }
+}
+
+impl From<Reason> for SmokeResult {
+    fn from(reason: Reason) -> Self {
+        match reason {
+            Reason::BackedOff(fault) => fault.into(),
+            other => other.start_fault().map_or(Self::Failed, Self::from),
+        }
+    }
+}
 
 impl SmokeResult {
-    pub fn of(reason: &str) -> Self {
-        let sign = SIGNS.iter().find(|(words, _)| words.iter().any(|word| reason.contains(word)));
-        sign.map_or(Self::Failed, |sign| sign.1)
-    }
-
     pub fn words(self) -> &'static str {
         match self {
             Self::Ok => "ok",
@@ -60,15 +66,13 @@ impl SmokeResult {
         }
     }
 
-    pub fn fix(self, class: &str, node: &str, reason: &str) -> Option<String> {
+    /// `suggested` is the config that the node found to fit it.
+    pub fn fix(self, class: &str, node: &str, reason: &str, suggested: Option<&str>) -> Option<String> {
         let file = ClassFile::path(class);
-        let reason = reason.trim_start_matches(PREFIX);
-        // The node has worked out the line that fits it.
-        let suggested = reason.split_once("; in ").filter(|(_, rest)| rest.contains(" use: "));
-        let reported = reason.split_once("(reported:").and_then(|(_, rest)| rest.split(' ').next());
-        Some(match (self, suggested, reported) {
+        let reason = reason::detail(reason);
+        Some(match (self, suggested, reason::reported_memory(reason)) {
             (Self::Ok | Self::Interrupted, ..) => return None,
-            (Self::MemoryLow | Self::Unfit, Some((_, line)), _) => format!("in {line}"),
+            (Self::MemoryLow | Self::Unfit, Some(lines), _) => lines.into(),
             (Self::MemoryLow, _, Some(mib)) => format!(
                 "in its node line use RealMemory={mib} or less, or a larger machine type in {file}"
             ),
@@ -102,14 +106,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_nodes_own_suggestion_is_the_fix() {
-        let reason = "mill: Low RealMemory (reported:950 < 90.00% of configured:4000); \
-                      in slurm.conf use: NodeName=n RealMemory=940";
-        let verdict = SmokeResult::of(reason);
+    fn the_nodes_own_suggestion_comes_before_slurms_figure() {
+        let reason = "Low RealMemory (reported:950 < 90.00% of configured:4000)";
+        let verdict = SmokeResult::from(Reason::of(reason));
         assert_eq!(verdict, SmokeResult::MemoryLow);
-        assert_eq!(
-            verdict.fix("a", "n", reason).unwrap(),
-            "in slurm.conf use: NodeName=n RealMemory=940"
-        );
+        let own = "in slurm.conf use: NodeName=n RealMemory=940";
+        assert_eq!(verdict.fix("a", "n", reason, Some(own)).unwrap(), own);
+        assert!(verdict.fix("a", "n", reason, None).unwrap().contains("RealMemory=950 or less"));
     }
 }

@@ -3,8 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::fault::Fault;
 use super::report::{Phase, Report};
 use crate::cluster::names::guest_attribute;
+use super::verdict::Verdict;
 use crate::cluster::role::Role;
 use crate::cluster::settings::{Source, keys};
 use crate::diagnostic::Finding;
@@ -24,6 +26,11 @@ pub struct Summary {
     pub phase: Phase,
     pub waiting_for: Option<String>,
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Fault>,
+    /// The lines of config that would fit a node that is unfit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
     pub revision: Option<String>,
     pub digest: Option<String>,
     /// The runtime config that this machine has settings from.
@@ -41,6 +48,8 @@ impl From<&Report> for Summary {
         let config = report.settings.required(&keys::RUNTIME_CONFIG).ok().flatten();
         let mut sources = report.settings.0.values().map(|setting| setting.source);
         let waiting = report.waiting.as_ref();
+        let has_failed = report.phase == Phase::Failed;
+        let fix = report.verdict.as_ref().filter(|_| has_failed).and_then(Verdict::fix);
         Self {
             format: FORMAT,
             boot_id: report.boot_id.clone(),
@@ -49,6 +58,8 @@ impl From<&Report> for Summary {
             phase: report.phase,
             waiting_for: waiting.map(|w| one_line(&format!("{}: {}", w.what, w.cause), 400)),
             reason: report.reason.as_deref().map(|reason| one_line(reason, 1000)),
+            fault: has_failed.then(|| Fault::of(report)),
+            fix: fix.map(|fix| one_line(&fix, 1000)),
             revision: report.revision.clone(),
             digest: report.digest.clone(),
             runtime_config: config

@@ -71,12 +71,18 @@ impl Verdict {
             }
             summary += &format!(": {}", cause.message);
         }
-        if let Some(line) = &self.suggestion.slurm_conf {
-            summary += &format!("; in {} use: {line}", self.suggestion.file());
-        }
-        if let Some(lines) = &self.suggestion.gres_conf {
-            summary += &format!("; in gres.conf use: {}", lines.replace('\n', " and "));
+        if let Some(fix) = self.fix() {
+            summary += &format!("; {fix}");
         }
         summary
+    }
+
+    /// The suggestion, in one line.
+    pub fn fix(&self) -> Option<String> {
+        let Suggestion { slurm_conf, gres_conf, .. } = &self.suggestion;
+        let node = slurm_conf.iter().map(|line| format!("in {} use: {line}", self.suggestion.file()));
+        let gres =
+            gres_conf.iter().map(|lines| format!("in gres.conf use: {}", lines.replace('\n', " and ")));
+        node.chain(gres).reduce(|node, gres| format!("{node}; {gres}"))
     }
 }
