@@ -1,4 +1,4 @@
-//! The login banner. It reads two local files and nothing else, so it can't hold a login up.
+//! The login banner. It reads a few local files and nothing else, so it can't hold a login up.
 
 use std::process::ExitCode;
 

@@ -11,6 +11,7 @@ pub const SLURM_STAGING: &str = "/etc/.slurm.new";
 pub const RUN_DIR: &str = "/run/mill-agent";
 pub const REPORT: &str = "/run/mill-agent/status.json";
 pub const WATCH_STATE: &str = "/run/mill-agent/watch.json";
+pub const BILLING: &str = "/run/mill-agent/billing.json";
 /// Exists from before `watch` installs a config until the daemon has it, in case `watch` dies.
 pub const CONFIG_PENDING: &str = "/run/mill-agent/config-pending";
 /// The config that a controller is to take as soon as slurmctld can say which nodes are busy.

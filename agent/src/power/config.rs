@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use mill_core::bundle;
 use mill_core::cluster::node_class::NodeClass;
 use mill_core::cluster::node_class::file::ClassFile;
-use mill_core::slurm::{DEFAULT_RESUME_TIMEOUT, Version};
+use mill_core::slurm::{Config, DEFAULT_RESUME_TIMEOUT, Version};
 use mill_core::text::input;
 
 use crate::config::slurm_config;
@@ -19,16 +19,18 @@ fn slurm_conf() -> PathBuf {
     named.map_or_else(|| crate::host::paths::SLURM_CONF.into(), Into::into)
 }
 
+pub fn installed() -> Option<Config> {
+    slurm_config::load(&slurm_conf(), Version::DEFAULT).ok()
+}
+
 /// The longest that Slurm waits for any node to boot.
-pub fn resume_timeout() -> Duration {
-    let config = slurm_config::load(&slurm_conf(), Version::DEFAULT);
-    config.map_or(DEFAULT_RESUME_TIMEOUT, |config| config.longest_resume_timeout())
+pub fn resume_timeout(config: Option<&Config>) -> Duration {
+    config.map_or(DEFAULT_RESUME_TIMEOUT, Config::longest_resume_timeout)
 }
 
 /// How many nodes Slurm could ask for at once.
-pub fn cloud_nodes() -> u64 {
-    let config = slurm_config::load(&slurm_conf(), Version::DEFAULT);
-    let lines = config.iter().flat_map(|config| config.node_lines()).filter(|line| line.is_cloud());
+pub fn cloud_nodes(config: Option<&Config>) -> u64 {
+    let lines = config.into_iter().flat_map(Config::node_lines).filter(|line| line.is_cloud());
     lines.map(|line| line.names().len()).sum()
 }
 

@@ -10,10 +10,10 @@ use mill_gce::Deadline;
 use mill_gce::compute::{Cause, Instance};
 use serde_json::Value;
 
-use super::fail_nodes::fail_nodes;
-use super::outcome::{NodeResult, Outcomes};
 use super::cluster::{Cluster, TIMEOUT};
 use super::deletion;
+use super::fail_nodes::fail_nodes;
+use super::outcome::{NodeResult, Outcomes};
 use super::vms::{self, Vms};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
@@ -77,14 +77,21 @@ impl Creation<'_> {
             }
             if self.end.remaining().is_zero() {
                 fail_nodes(wanted, fault, &why, outcomes).await;
-                return fail_nodes(blocked, Fault::Other, "its last VM is still being deleted", outcomes).await;
+                return fail_nodes(
+                    blocked,
+                    Fault::Other,
+                    "its last VM is still being deleted",
+                    outcomes,
+                )
+                .await;
             }
             let names: Vec<_> = wanted.iter().chain(&blocked).map(String::as_str).collect();
             let vms = match vms::named(self.cluster, &names, self.end).await {
                 Ok(vms) => vms,
                 Err(error) => {
                     fail_nodes(wanted, fault, &why, outcomes).await;
-                    return fail_nodes(blocked, Fault::Other, &format!("{error:#}"), outcomes).await;
+                    return fail_nodes(blocked, Fault::Other, &format!("{error:#}"), outcomes)
+                        .await;
                 }
             };
 
@@ -108,8 +115,13 @@ impl Creation<'_> {
                 holders.stale.iter().copied().filter(|vm| deleted.insert(vm.id.clone())).collect();
             for (name, error) in deletion::begin(self.cluster, undeleted, self.end).await.refused {
                 holders.stale.retain(|vm| vm.name != name);
-                fail_nodes(vec![name], Fault::Other, &format!("cannot delete its last VM: {error}"), outcomes)
-                    .await;
+                fail_nodes(
+                    vec![name],
+                    Fault::Other,
+                    &format!("cannot delete its last VM: {error}"),
+                    outcomes,
+                )
+                .await;
             }
             blocked = holders.stale.iter().map(|vm| vm.name.clone()).collect();
             wanted = holders.free;

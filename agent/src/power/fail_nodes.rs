@@ -28,9 +28,15 @@ pub async fn fail_nodes(names: Vec<String>, fault: Fault, why: &str, outcomes: &
 async fn tell_slurm(names: &[String], reason: &str) -> Result<()> {
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     let seen = nodes::elastic().await?;
-    let mut leaving = having(&names, &seen, |node| node.state.has(Flag::PoweringUp) && !node.is_held());
+    let mut leaving =
+        having(&names, &seen, |node| node.state.has(Flag::PoweringUp) && !node.is_held());
     nodes::down_and_power_off(&leaving, reason).await?;
-    nodes::update(&having(&names, &seen, |node| node.state.is_asleep()), StateChange::Down, Some(reason)).await?;
+    nodes::update(
+        &having(&names, &seen, |node| node.state.is_asleep()),
+        StateChange::Down,
+        Some(reason),
+    )
+    .await?;
 
     // With idle_on_node_suspend, powering down makes a node idle, which hides it from `sinfo -R`.
     let end = Instant::now() + POWER_DOWN_TIMEOUT;
@@ -46,6 +52,10 @@ async fn tell_slurm(names: &[String], reason: &str) -> Result<()> {
     Ok(())
 }
 
-fn having<'a>(names: &[&'a str], nodes: &Nodes, test: impl Fn(&NodeStatus) -> bool) -> Vec<&'a str> {
+fn having<'a>(
+    names: &[&'a str],
+    nodes: &Nodes,
+    test: impl Fn(&NodeStatus) -> bool,
+) -> Vec<&'a str> {
     names.iter().copied().filter(|name| nodes.get(*name).is_some_and(&test)).collect()
 }

@@ -3,6 +3,7 @@
 pub mod cluster;
 mod config;
 mod creation;
+mod deletion;
 mod fail_nodes;
 mod leftovers;
 mod outcome;
@@ -12,6 +13,7 @@ mod resume;
 pub mod smoke;
 mod software;
 mod suspend;
+mod vms;
 
 use std::collections::BTreeSet;
 

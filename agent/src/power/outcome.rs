@@ -46,6 +46,11 @@ impl Outcomes {
         self.findings.push(Finding::warning(code, message));
     }
 
+    /// For a finding that is in the log already.
+    pub(super) fn note(&mut self, finding: Option<Finding>) {
+        self.findings.extend(finding);
+    }
+
     pub(super) fn merge(&mut self, other: Self) {
         other.results.into_iter().for_each(|group| self.join(group));
         self.findings.extend(other.findings);

@@ -1,24 +1,32 @@
 //! The VM of a class, as the Compute API's `instanceProperties`.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 use mill_core::catalog::disk;
 use mill_core::cluster::names::{attribute, device, label};
 use mill_core::cluster::node_class::NodeClass;
 use mill_core::cluster::node_class::instance_options::{Pairs, Provisioning, image_path};
 use mill_core::cluster::settings::elastic::NodeDefaults;
+use mill_core::formats::lifetime::Lifetime;
 use serde_json::{Value, json};
 
+use super::software::SoftwareSource;
 use crate::config::fallback;
 use crate::host::Host;
+
+const PREEMPTIBLE_LIFE: Duration = Duration::from_secs(24 * 3600);
 
 /// What all classes of one request have in common.
 pub struct VmTemplate<'a> {
     pub cluster: &'a str,
     pub project: &'a str,
     pub request: &'a str,
+    pub asked: Timestamp,
+    pub vm_count: usize,
     pub defaults: &'a NodeDefaults,
-    /// The software disk, ready to attach.
-    pub software: Option<Value>,
+    pub software: &'a SoftwareSource<'a>,
 }
 
 impl VmTemplate<'_> {
@@ -44,7 +52,7 @@ impl VmTemplate<'_> {
             "labels": self.labels(class, spec),
             "metadata": {"items": metadata.collect::<Value>()},
             "serviceAccounts": [{"email": defaults.service_account, "scopes": ["https://www.googleapis.com/auth/cloud-platform"]}],
-            "scheduling": scheduling(spec, spec.provisioning().unwrap_or(defaults.provisioning)),
+            "scheduling": scheduling(spec, self.provisioning(spec)),
         })))
     }
 
@@ -68,7 +76,7 @@ impl VmTemplate<'_> {
         let local = |interface| json!({"type": "SCRATCH", "autoDelete": true, "interface": interface, "initializeParams": {"diskType": "local-ssd"}});
         Ok([boot]
             .into_iter()
-            .chain(self.software.clone())
+            .chain(self.software.attachment(spec.machine_type.as_deref().unwrap_or_default())?)
             .chain(spec.local_ssds.iter().map(local))
             .collect())
     }
@@ -91,7 +99,21 @@ impl VmTemplate<'_> {
         metadata.extend(self.defaults.metadata.clone().into_iter().chain(spec.metadata.clone()));
         metadata.extend(fallback::attribute(&Host::system(), self.cluster));
         metadata.insert(attribute::CLUSTER.into(), self.cluster.into());
+        metadata.insert(attribute::LIFETIME.into(), json!(self.lifetime(spec)).to_string());
         metadata
+    }
+
+    fn provisioning(&self, spec: &NodeClass) -> Provisioning {
+        spec.provisioning().unwrap_or(self.defaults.provisioning)
+    }
+
+    fn lifetime(&self, spec: &NodeClass) -> Lifetime {
+        let is_legacy = self.provisioning(spec) == Provisioning::Preemptible;
+        let life = spec.max_run_duration.into_iter().chain(is_legacy.then_some(PREEMPTIBLE_LIFE));
+        Lifetime {
+            earliest_end: life.min().and_then(|life| self.asked.checked_add(life).ok()),
+            batch: self.vm_count.try_into().unwrap_or(u32::MAX),
+        }
     }
 }
 

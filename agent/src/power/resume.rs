@@ -4,87 +4,126 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use futures_util::future::join_all;
+use jiff::Timestamp;
+use mill_core::cluster::names::NODE_PATTERN;
+use mill_core::cluster::node_class::NodeClass;
+use mill_core::formats::fault::Fault;
 use mill_gce::Deadline;
 use mill_gce::compute::Compute;
-use serde_json::Value;
 
+use super::cluster::{Cluster, TIMEOUT};
 use super::creation::Creation;
 use super::fail_nodes::fail_nodes;
 use super::properties::VmTemplate;
-use super::{Outcomes, config, software};
+use super::software::SoftwareSource;
+use super::{Outcomes, config};
 use crate::host::sd_notify;
-use crate::power::cluster::{Cluster, TIMEOUT};
 
-const TIME_TO_GIVE_BACK: Duration = Duration::from_secs(20);
+const TIME_TO_FAIL_NODES: Duration = Duration::from_secs(20);
 
 pub async fn resume(hostlist: &str) -> Result<Outcomes> {
     let names = super::expand(hostlist)?;
+    let installed = config::installed();
     // Slurm ends this program at ResumeTimeout, and the reason must reach it before that.
-    let timeout = config::resume_timeout();
-    let end = Deadline::after(timeout - TIME_TO_GIVE_BACK.min(timeout / 2));
+    let timeout = config::resume_timeout(installed.as_ref());
+    let end = Deadline::within(timeout - TIME_TO_FAIL_NODES.min(timeout / 2));
     let mut outcomes = Outcomes::default();
-    match create_all(&names, end, &mut outcomes).await {
+    match create_all(&names, config::cloud_nodes(installed.as_ref()), end, &mut outcomes).await {
         Ok(()) => Ok(outcomes),
         Err(error) => {
-            fail_nodes(names.into_iter().collect(), &format!("{error:#}"), &mut outcomes).await;
+            let why = format!("{error:#}");
+            fail_nodes(names.into_iter().collect(), Fault::Other, &why, &mut outcomes).await;
             Err(error)
         }
+    }
+}
+
+/// The nodes of one class. `class` is an error if its file or their names are bad.
+struct Group<'a> {
+    class: Result<(&'a str, NodeClass), (Fault, anyhow::Error)>,
+    nodes: Vec<String>,
+}
+
+impl Group<'_> {
+    fn machine_type(&self) -> Option<&str> {
+        self.class.as_ref().ok()?.1.machine_type.as_deref()
     }
 }
 
 /// Fails only before any node has been dealt with.
 async fn create_all(
     names: &BTreeSet<String>,
+    cloud_nodes: u64,
     end: Deadline,
     outcomes: &mut Outcomes,
 ) -> Result<()> {
-    let cluster = &Cluster::load(TIMEOUT.min(end.remaining())).await?;
-    let defaults =
-        &cluster.settings.node_defaults(config::cloud_nodes().max(names.len() as u64))?;
-    let deadline = Deadline::after(TIMEOUT.min(end.remaining())).if_throttled(end.remaining());
-    let software =
-        software::attachment(cluster, &defaults.software, names.len(), deadline, outcomes).await?;
-    let request = &format!("{:016x}", fastrand::u64(..));
-    let order = VmTemplate {
-        cluster: &cluster.cluster,
+    let cluster = &Cluster::load(end.step(TIMEOUT)).await?;
+    outcomes.note(cluster.settings.warning());
+    let defaults = &cluster.settings.node_defaults(cloud_nodes.max(names.len() as u64))?;
+    let groups = by_class(cluster, names);
+    let machine_types: Vec<_> = groups.iter().filter_map(Group::machine_type).collect();
+    let software = &SoftwareSource::read(cluster, &defaults.software, &machine_types, end).await?;
+    let shares = |group: &&Group| group.machine_type().is_some_and(|m| software.is_shared_by(m));
+    let sharers = groups.iter().filter(shares).map(|group| group.nodes.len()).sum();
+    if let Some(message) = software.crowding(sharers) {
+        outcomes.warn("software-disk-crowded", message);
+    }
+
+    let template = &VmTemplate {
+        cluster: &cluster.name,
         project: &cluster.place.project,
-        request,
+        request: &format!("{:016x}", fastrand::u64(..)),
+        asked: Timestamp::now(),
+        vm_count: names.len(),
         defaults,
         software,
     };
+    let created = join_all(groups.into_iter().map(|group| create(cluster, template, group, end)));
+    created.await.into_iter().for_each(|group| outcomes.merge(group));
+    Ok(())
+}
 
+fn by_class<'a>(cluster: &Cluster, names: &'a BTreeSet<String>) -> Vec<Group<'a>> {
     let mut classes: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for name in names {
         classes.entry(cluster.class_of(name)).or_default().push(name.clone());
     }
-    let properties = |class: Option<&str>| match class {
-        Some(class) => order.properties(class, &config::class(class)?),
-        None => {
-            anyhow::bail!("its name is not {}-node-<class>-<n>, in lower case", cluster.cluster)
+    let pattern = NODE_PATTERN.replace("<cluster>", &cluster.name);
+    let read = |class: Option<&'a str>| match class {
+        Some(name) => Ok((name, config::class(name).map_err(|error| (Fault::BadClass, error))?)),
+        None => Err((Fault::Other, anyhow!("its name is not {pattern}, in lower case"))),
+    };
+    classes.into_iter().map(|(class, nodes)| Group { class: read(class), nodes }).collect()
+}
+
+async fn create(
+    cluster: &Cluster,
+    template: &VmTemplate<'_>,
+    group: Group<'_>,
+    end: Deadline,
+) -> Outcomes {
+    let mut outcomes = Outcomes::default();
+    let properties = group.class.and_then(|(name, class)| {
+        template.properties(name, &class).map_err(|error| (Fault::Other, error))
+    });
+    let properties = match &properties {
+        Ok(properties) => properties,
+        Err((fault, error)) => {
+            fail_nodes(group.nodes, *fault, &format!("{error:#}"), &mut outcomes).await;
+            return outcomes;
         }
     };
-    let classes: Vec<(Result<Value>, _)> =
-        classes.into_iter().map(|(class, names)| (properties(class), names)).collect();
-
     // Slurm asks once for each power-up. Its variable shows through a wrapper of the operator's.
     let replaces_running = sd_notify::is_slurm() || env::var_os("SLURM_RESUME_FILE").is_some();
-    let batches = classes.iter().flat_map(|(properties, names)| {
-        names.chunks(Compute::MAX_BULK).map(move |names| async move {
-            let mut outcomes = Outcomes::default();
-            match properties {
-                Ok(properties) => {
-                    let creation = Creation { cluster, properties, request, replaces_running, end };
-                    creation.run(names.to_vec(), &mut outcomes).await;
-                }
-                Err(error) => {
-                    fail_nodes(names.to_vec(), &format!("{error:#}"), &mut outcomes).await
-                }
-            }
-            outcomes
-        })
+    let creation =
+        Creation { cluster, properties, request: template.request, replaces_running, end };
+    let batches = group.nodes.chunks(Compute::MAX_BULK).map(async |names| {
+        let mut outcomes = Outcomes::default();
+        creation.run(names.to_vec(), &mut outcomes).await;
+        outcomes
     });
     join_all(batches).await.into_iter().for_each(|batch| outcomes.merge(batch));
-    Ok(())
+    outcomes
 }

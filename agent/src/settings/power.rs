@@ -50,7 +50,6 @@ impl PowerSettings {
     }
 
     /// Where to look for VMs when [`Self::place`] fails. That a VM isn't there proves nothing.
-    #[allow(dead_code, reason = "suspend will use it")]
     pub fn likely_place(&self) -> NodePlace {
         NodePlace::likely(&self.raw, &self.controller)
     }

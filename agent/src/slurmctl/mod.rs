@@ -1,6 +1,7 @@
 //! Asks and tells the running Slurm.
 
 pub mod config_notice;
+pub mod jobs;
 pub mod node_state;
 pub mod nodes;
 pub mod reason;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use mill_core::cluster::node_class::file::class_of;
+use mill_core::cluster::names::guess_class;
 use mill_core::text::{is_name, one_line};
 
 use super::node_state::{Flag, NodeState, StateChange};
@@ -61,7 +61,7 @@ impl NodeStatus {
 
     /// Whether the agent can make this node's VM.
     pub fn is_elastic(&self, name: &str) -> bool {
-        self.state.has(Flag::Cloud) && class_of(name).is_some()
+        self.state.has(Flag::Cloud) && guess_class(name, None).is_some()
     }
 }
 

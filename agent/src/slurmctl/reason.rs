@@ -86,7 +86,11 @@ impl Reason {
             (Some(rest), _) => Self::StartFailed(untagged(rest).0),
             (None, _) if first.split(", ").all(is_refusal) => {
                 let lacks_memory = first.contains(LOW_MEMORY);
-                Self::RegistrationRefused(if lacks_memory { Fault::MemoryLow } else { Fault::Unfit })
+                Self::RegistrationRefused(if lacks_memory {
+                    Fault::MemoryLow
+                } else {
+                    Fault::Unfit
+                })
             }
             (None, RESUME_TIMEOUT) => Self::ResumeTimeout,
             (None, "Not responding" | "Node unexpectedly rebooted" | "POWER_DOWN_ASAP")

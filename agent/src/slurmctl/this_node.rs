@@ -4,8 +4,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use mill_core::slurm::Config;
 
-use crate::slurmctl::reason::{PREEMPTED, Reason};
 use crate::slurmctl::node_state::{Flag, StateChange};
+use crate::slurmctl::reason::{PREEMPTED, Reason};
 use crate::slurmctl::{nodes, reservation};
 
 pub struct ThisNode {

@@ -1,5 +1,6 @@
 //! This node's report, as it stands now.
 
+pub mod billing;
 pub mod report_file;
 pub mod watch_file;
 pub mod watch_state;
@@ -36,6 +37,7 @@ pub fn current(host: &Host) -> Result<Option<Report>> {
         (report.revision, report.digest) = (Some(revision), digest);
     }
     watch_file::load(host).add_to(&mut report);
+    report.add_findings(billing::Billing::load(host).findings());
     Ok(Some(report))
 }
 

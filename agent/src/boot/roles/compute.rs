@@ -57,8 +57,9 @@ pub async fn activate(boot: &Boot<'_>, compute: Compute) -> Result<()> {
 
     // Slurm is the authority, and the controller's config may differ, so it gets to judge. But a
     // refusal would overwrite an administrator's reason, and a missing GPU it may not notice.
-    let is_free =
-        async || !nodes::one(&verdict.node).await.is_ok_and(|node| registration::keeps_its_reason(&node));
+    let is_free = async || {
+        !nodes::one(&verdict.node).await.is_ok_and(|node| registration::keeps_its_reason(&node))
+    };
     if verdict.slurm == SlurmDecision::Drains && !lacks_gpus && is_free().await {
         let was_refused = node.is_refused_already().await;
         if !was_refused && node_is_accepted(boot, &node, deadline).await {

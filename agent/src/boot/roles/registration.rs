@@ -12,9 +12,9 @@ use crate::boot::diagnosis;
 use crate::boot::progress::{Check, done};
 use crate::host::kernel::Moment;
 use crate::host::systemd::{Job, recent_errors};
-use crate::slurmctl::reason::{self, Reason};
 use crate::slurmctl::node_state::{Flag, StateChange};
 use crate::slurmctl::nodes::{self, NodeStatus};
+use crate::slurmctl::reason::{self, Reason};
 
 const UNIT: &str = "slurmd.service";
 
@@ -166,7 +166,8 @@ impl<'a> Registration<'a> {
         let fence = async {
             let node = nodes::one(self.node).await?;
             let is_fenced = node.state.has(Flag::InvalidReg)
-                || (node.state.has(Flag::Down) && node.reason().is_some_and(Reason::ends_with_good_boot));
+                || (node.state.has(Flag::Down)
+                    && node.reason().is_some_and(Reason::ends_with_good_boot));
             if is_fenced || keeps_its_reason(&node) || node.state.has(Flag::PoweringDown) {
                 return Ok(());
             }

@@ -1,13 +1,13 @@
 //! How long a class that keeps failing is left alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use mill_core::cluster::names::guess_class;
+use mill_core::cluster::names::class_of;
 use mill_core::text::one_line;
 use serde::{Deserialize, Serialize};
 
-use crate::slurmctl::nodes::Nodes;
+use super::facts::Facts;
 use crate::slurmctl::reason::{self, Reason};
 
 const MAX_DOUBLINGS: u32 = 5;
@@ -49,10 +49,12 @@ impl Backoff {
 }
 
 /// Learns from the nodes' reasons and boots. Gives the classes whose pause begins now.
-pub fn update(backoffs: &mut Backoffs, nodes: &Nodes, base_s: i64, now: i64) -> Vec<String> {
+pub fn update(backoffs: &mut Backoffs, facts: &Facts) -> BTreeSet<String> {
+    let (base_s, now) = (facts.backoff_s, facts.now);
     backoffs.retain(|_, backoff| now.saturating_sub(backoff.until) < MEMORY_S);
     let (mut failures, mut boots) = (BTreeMap::new(), BTreeMap::new());
-    for (class, node) in nodes.iter().filter_map(|(name, node)| Some((class_of(name)?, node))) {
+    for (name, node) in &facts.nodes {
+        let class = class_of(name, &facts.cluster).unwrap_or_default();
         let fault = node.reason().and_then(Reason::start_fault).filter(|_| node.state.is_off());
         if let Some((fault, text)) = fault.zip(node.reason_text.as_deref()) {
             let latest = failures.entry(class).or_insert(None);
@@ -64,7 +66,7 @@ pub fn update(backoffs: &mut Backoffs, nodes: &Nodes, base_s: i64, now: i64) -> 
         }
     }
 
-    let mut paused = Vec::new();
+    let mut paused = BTreeSet::new();
     for (class, (time, cause)) in
         failures.into_iter().filter_map(|(class, latest)| Some((class, latest?)))
     {
@@ -72,7 +74,7 @@ pub fn update(backoffs: &mut Backoffs, nodes: &Nodes, base_s: i64, now: i64) -> 
         let known_until = backoffs.get(class).map_or(now - MEMORY_S, |backoff| backoff.until);
         if time > known_until {
             backoffs.entry(class.into()).or_default().count(time, &cause, base_s, now);
-            paused.push(class.to_owned());
+            paused.insert(class.to_owned());
         }
     }
     for (class, backoff) in backoffs.iter_mut() {
@@ -87,7 +89,17 @@ pub fn update(backoffs: &mut Backoffs, nodes: &Nodes, base_s: i64, now: i64) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::slurmctl::nodes::NodeStatus;
+    use crate::slurmctl::nodes::{NodeStatus, Nodes};
+
+    fn update(
+        backoffs: &mut Backoffs,
+        nodes: &Nodes,
+        backoff_s: i64,
+        now: i64,
+    ) -> BTreeSet<String> {
+        let (cluster, nodes) = ("qw".into(), nodes.clone());
+        super::update(backoffs, &Facts { cluster, nodes, backoff_s, now, ..Facts::default() })
+    }
 
     fn failed_at(time: i64) -> Nodes {
         let reason_text = Some("mill: out of stock".into());
@@ -121,7 +133,11 @@ mod tests {
             let mut backoffs = Backoffs::new();
             update(&mut backoffs, &failed_at(10_000), 60, 10_001);
             let mut nodes = failed_at(10_010);
-            let up = NodeStatus { state: "IDLE".into(), slurmd_started: Some(boot), ..NodeStatus::default() };
+            let up = NodeStatus {
+                state: "IDLE".into(),
+                slurmd_started: Some(boot),
+                ..NodeStatus::default()
+            };
             nodes.insert("qw-node-a-2".into(), up);
             update(&mut backoffs, &nodes, 60, 10_020);
             assert_eq!(backoffs["a"].is_on(10_020), stays);

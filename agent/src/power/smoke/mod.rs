@@ -39,7 +39,13 @@ impl ClassReport {
         self.verdict == SmokeResult::Ok && !self.left_running
     }
 
-    fn new(class: &str, node: &str, verdict: SmokeResult, reason: &str, suggested: Option<&str>) -> Self {
+    fn new(
+        class: &str,
+        node: &str,
+        verdict: SmokeResult,
+        reason: &str,
+        suggested: Option<&str>,
+    ) -> Self {
         let reason = one_line(reason, 1000);
         let fix = verdict.fix(class, node, &reason, suggested);
         let reason = (!reason.is_empty()).then_some(reason);

@@ -69,7 +69,7 @@ impl<'a> Trial<'a> {
                     self.name,
                     SmokeResult::Failed,
                     &format!("{error:#}"),
- None,
+                    None,
                 );
             }
         };
@@ -112,7 +112,8 @@ impl<'a> Trial<'a> {
 
     async fn conclude(&mut self, job: &Record, node: &NodeStatus) -> Option<(SmokeResult, String)> {
         let state = job.get("JobState").unwrap_or_default();
-        if node.state.is_on() && !node.state.is_out_of_service() && !node.state.has(Flag::PowerDown) {
+        if node.state.is_on() && !node.state.is_out_of_service() && !node.state.has(Flag::PowerDown)
+        {
             self.ready_after.get_or_insert(self.began.elapsed());
         }
         let is_lost = !["PENDING", "CONFIGURING", "RUNNING", "COMPLETING"].contains(&state);
@@ -125,12 +126,15 @@ impl<'a> Trial<'a> {
         }
         if is_lost || node.state.is_out_of_service() {
             let is_fresh = node.reason_time >= Some(self.began_at.as_second());
-            let slurms = node.reason_text.clone().filter(|_| is_fresh || node.state.is_out_of_service());
-            let verdict = slurms.as_deref().map_or(SmokeResult::Failed, |text| Reason::of(text).into());
+            let slurms =
+                node.reason_text.clone().filter(|_| is_fresh || node.state.is_out_of_service());
+            let verdict =
+                slurms.as_deref().map_or(SmokeResult::Failed, |text| Reason::of(text).into());
             self.read_guest().await;
             return Some(match (slurms, &self.guest) {
                 (_, Some(Summary { phase: Phase::Failed, reason: Some(own), fault, .. })) => {
-                    let known = fault.map(SmokeResult::from).filter(|own| *own != SmokeResult::Failed);
+                    let known =
+                        fault.map(SmokeResult::from).filter(|own| *own != SmokeResult::Failed);
                     (known.unwrap_or(verdict), own.clone())
                 }
                 (Some(reason), Some(Summary { waiting_for: Some(what), .. })) => {

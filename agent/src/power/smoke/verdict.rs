@@ -67,7 +67,13 @@ impl SmokeResult {
     }
 
     /// `suggested` is the config that the node found to fit it.
-    pub fn fix(self, class: &str, node: &str, reason: &str, suggested: Option<&str>) -> Option<String> {
+    pub fn fix(
+        self,
+        class: &str,
+        node: &str,
+        reason: &str,
+        suggested: Option<&str>,
+    ) -> Option<String> {
         let file = ClassFile::path(class);
         let reason = reason::detail(reason);
         Some(match (self, suggested, reason::reported_memory(reason)) {

@@ -86,6 +86,8 @@ pub mod attribute {
     pub const ENABLE_GUEST_ATTRIBUTES: &str = "enable-guest-attributes";
     /// On a new node: what its controller read from the runtime config.
     pub const INHERITED: &str = "mill_inherited";
+    /// On a new node: when Google will stop it, at the earliest.
+    pub const LIFETIME: &str = "mill_lifetime";
 
     pub fn bundle(cluster: &str) -> String {
         format!("{cluster}_slurm_config")

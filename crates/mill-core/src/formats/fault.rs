@@ -33,7 +33,9 @@ impl Fault {
             }
             Some(_) => Self::Unfit,
             // The step that reaches a share has the name of its mount point.
-            None if failed.any(|step| [SHARE_MOUNTPOINT, HOME_MOUNTPOINT].contains(&&*step.name)) => {
+            None if failed
+                .any(|step| [SHARE_MOUNTPOINT, HOME_MOUNTPOINT].contains(&&*step.name)) =>
+            {
                 Self::ShareFailed
             }
             None => Self::Other,

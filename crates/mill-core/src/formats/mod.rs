@@ -2,6 +2,7 @@
 
 pub mod fault;
 pub mod hardware;
+pub mod lifetime;
 pub mod report;
 pub mod summary;
 pub mod verdict;

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fault::Fault;
 use super::report::{Phase, Report};
-use crate::cluster::names::guest_attribute;
 use super::verdict::Verdict;
+use crate::cluster::names::guest_attribute;
 use crate::cluster::role::Role;
 use crate::cluster::settings::{Source, keys};
 use crate::diagnostic::Finding;

@@ -80,9 +80,11 @@ impl Verdict {
     /// The suggestion, in one line.
     pub fn fix(&self) -> Option<String> {
         let Suggestion { slurm_conf, gres_conf, .. } = &self.suggestion;
-        let node = slurm_conf.iter().map(|line| format!("in {} use: {line}", self.suggestion.file()));
-        let gres =
-            gres_conf.iter().map(|lines| format!("in gres.conf use: {}", lines.replace('\n', " and ")));
+        let node =
+            slurm_conf.iter().map(|line| format!("in {} use: {line}", self.suggestion.file()));
+        let gres = gres_conf
+            .iter()
+            .map(|lines| format!("in gres.conf use: {}", lines.replace('\n', " and ")));
         node.chain(gres).reduce(|node, gres| format!("{node}; {gres}"))
     }
 }

@@ -66,6 +66,19 @@ fn power_saving(config: &Config) -> Vec<Diagnostic> {
                        `power recover` would see them; add cloud to PrivateData";
         diagnostics.push(program.warning("cloud-nodes-hidden", message));
     }
+    let count = cloud_lines.iter().fold(0, |sum: u64, line| sum.saturating_add(line.names().len()));
+    for (key, default, verb) in [("ResumeRate", 300, "start"), ("SuspendRate", 60, "take back")] {
+        let rate = config.value(key).map_or(Some(default), |rate| rate.parse().ok());
+        if let Some(rate) = rate.filter(|rate| (1..count).contains(rate)) {
+            let message = format!(
+                "at {rate} nodes a minute, Slurm needs {} minutes to {verb} all {count} cloud \
+                 nodes; set {key}=0, since the agent keeps within Google's limits",
+                count.div_ceil(rate)
+            );
+            diagnostics
+                .push(config.entry(key).unwrap_or(program).warning("power-rate-low", message));
+        }
+    }
     for line in cloud_lines {
         if let Some(name) = line.names().samples().find(|name| class_of(config, name).is_none()) {
             let message = format!("no VM can be made for {name}; name it {NODE_PATTERN}");

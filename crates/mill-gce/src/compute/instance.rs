@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
+use super::last_segment;
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Instance {
     pub id: String,
     pub name: String,
     pub status: String,
+    #[serde(rename = "zone")]
+    pub zone_url: String,
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
     pub creation_timestamp: Option<Timestamp>,
@@ -43,7 +47,11 @@ struct SchedulingStatus {
 impl Instance {
     /// All that is asked for. The rest, with its metadata, can be a thousand times the size.
     pub(super) const FIELDS: &str =
-        "id,name,status,labels,creationTimestamp,lastStartTimestamp,scheduling,resourceStatus";
+        "id,name,status,zone,labels,creationTimestamp,lastStartTimestamp,scheduling,resourceStatus";
+
+    pub fn zone(&self) -> &str {
+        last_segment(&self.zone_url)
+    }
 
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels.get(key).map(String::as_str)
@@ -88,7 +96,7 @@ pub struct Disk {
 impl Disk {
     /// Such as `pd-ssd`.
     pub fn kind(&self) -> &str {
-        self.type_url.rsplit('/').next().unwrap_or_default()
+        last_segment(&self.type_url)
     }
 }
 
@@ -102,7 +110,7 @@ mod tests {
     fn only_a_legacy_preemptible_vm_ends_after_a_day() {
         let end = |model, status| {
             let vm = json!({
-                "id": "1", "name": "n", "status": "RUNNING", "resourceStatus": status,
+                "id": "1", "name": "n", "zone": "z", "status": "RUNNING", "resourceStatus": status,
                 "lastStartTimestamp": "2026-12-25T03:00:00.000-08:00",
                 "scheduling": {"preemptible": true, "provisioningModel": model},
             });

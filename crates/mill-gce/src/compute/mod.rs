@@ -1,45 +1,41 @@
 //! The Compute API, in one zone of one project.
 
+mod bulk_insert;
 mod instance;
+mod list;
 mod operation;
+
+use std::time::Duration;
 
 use mill_core::formats::summary::{self, Summary};
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 
 pub use instance::{Disk, Instance};
-use operation::Operation;
+pub use operation::{Cause, Operation};
 
-use crate::Api;
-use crate::Deadline;
-use crate::Error;
-use crate::Explain;
 use crate::api::{Call, Method, escaped};
 use crate::retry::retry;
+use crate::{Api, Deadline, Error, Explain};
 
 const SERVICE: &str = "compute";
-/// A million entries, at Google's 500 a page.
-const MAX_PAGES: usize = 2000;
+/// The Compute API is slower than the others, and a try that is given up still costs quota.
+const TRY_LIMIT: Duration = Duration::from_secs(30);
 
+#[derive(Clone, Copy)]
 pub struct Compute<'a> {
     api: &'a Api,
-    base: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page<T> {
-    /// Required, so that no other JSON passes for an empty list.
-    #[serde(rename = "kind")]
-    _kind: IgnoredAny,
-    #[serde(default = "Vec::new")]
-    items: Vec<T>,
-    next_page_token: Option<String>,
+    project: &'a str,
+    zone: &'a str,
 }
 
 impl<'a> Compute<'a> {
-    pub fn new(api: &'a Api, project: &str, zone: &str) -> Self {
-        Self { api, base: format!("compute/v1/projects/{project}/zones/{zone}") }
+    pub fn new(api: &'a Api, project: &'a str, zone: &'a str) -> Self {
+        Self { api, project, zone }
+    }
+
+    pub fn in_zone(self, zone: &'a str) -> Self {
+        Self { zone, ..self }
     }
 
     pub async fn instance(
@@ -49,15 +45,6 @@ impl<'a> Compute<'a> {
     ) -> Result<Option<Instance>, Error> {
         let path = format!("instances/{}?fields={}", escaped(name), escaped(Instance::FIELDS));
         self.get(&path, deadline).await.if_found()
-    }
-
-    /// Every VM whose name starts with `prefix`, which must be plain in a regular expression.
-    pub async fn instances(
-        &self,
-        prefix: &str,
-        deadline: Deadline,
-    ) -> Result<Vec<Instance>, Error> {
-        self.list("instances", &format!("name eq \"{prefix}.*\""), Instance::FIELDS, deadline).await
     }
 
     /// What the VM last published of itself. `None` if it has not, or doesn't exist.
@@ -93,11 +80,29 @@ impl<'a> Compute<'a> {
         self.get(&format!("disks/{}", escaped(name)), deadline).await
     }
 
-    /// Begins to delete a VM; one that is gone is fine. It goes by id, which no later VM of the
-    /// same name has, so a request that arrives late or twice can do no harm.
-    pub async fn delete(&self, vm: &Instance, deadline: Deadline) -> Result<(), Error> {
-        let path =
-            &format!("{}/instances/{}?requestId={}", self.base, escaped(&vm.id), request_id());
+    /// `image` is a path that starts with `projects/`, of an image or a family.
+    pub async fn image_size_gb(&self, image: &str, deadline: Deadline) -> Result<u64, Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Image {
+            disk_size_gb: String,
+        }
+
+        let path = format!("compute/v1/{image}?fields=diskSizeGb");
+        let image: Image =
+            self.api.json(&Call::get(SERVICE, &path), deadline.each_try(TRY_LIMIT)).await?;
+        image.disk_size_gb.parse().map_err(|_| Error::Impossible("the image has no size".into()))
+    }
+
+    /// Begins to delete a VM in its own zone, and gives `None` if it is gone. It goes by id, which
+    /// no later VM of the same name has, so a request that arrives late or twice can do no harm.
+    pub async fn delete(
+        &self,
+        vm: &Instance,
+        deadline: Deadline,
+    ) -> Result<Option<Operation>, Error> {
+        let path = format!("instances/{}?requestId={}", escaped(&vm.id), request_id());
+        let path = &self.in_zone(vm.zone()).path(&path);
         let call = &Call { method: Method::DELETE, ..Call::get(SERVICE, path) };
         let attempt = |limit| async move {
             match self.api.send(call, limit).await {
@@ -106,37 +111,24 @@ impl<'a> Compute<'a> {
                 {
                     Err(Error::Transient(message))
                 }
-                outcome => outcome?.json::<Operation>(),
+                outcome => outcome?.json(),
             }
         };
-        retry(deadline, attempt).await.if_found().map(drop)
+        retry(deadline.each_try(TRY_LIMIT), attempt).await.if_found()
     }
 
     async fn get<T: DeserializeOwned>(&self, path: &str, deadline: Deadline) -> Result<T, Error> {
-        self.api.json(&Call::get(SERVICE, &format!("{}/{path}", self.base)), deadline).await
+        self.api.json(&Call::get(SERVICE, &self.path(path)), deadline.each_try(TRY_LIMIT)).await
     }
 
-    /// The whole list, or an error.
-    async fn list<T: DeserializeOwned>(
-        &self,
-        collection: &str,
-        filter: &str,
-        fields: &str,
-        deadline: Deadline,
-    ) -> Result<Vec<T>, Error> {
-        let fields = escaped(&format!("kind,nextPageToken,items({fields})"));
-        let first = format!("{collection}?filter={}&fields={fields}", escaped(filter));
-        let (mut path, mut items) = (first.clone(), Vec::new());
-        for _ in 0..MAX_PAGES {
-            let page: Page<T> = self.get(&path, deadline).await?;
-            items.extend(page.items);
-            match page.next_page_token.filter(|token| !token.is_empty()) {
-                Some(token) => path = format!("{first}&pageToken={}", escaped(&token)),
-                None => return Ok(items),
-            }
-        }
-        Err(Error::Impossible(format!("the list of {collection} does not end")))
+    fn path(&self, in_zone: &str) -> String {
+        format!("compute/v1/projects/{}/zones/{}/{in_zone}", self.project, escaped(self.zone))
     }
+}
+
+/// The name at the end of a resource's URL.
+fn last_segment(url: &str) -> &str {
+    url.rsplit('/').next().unwrap_or_default()
 }
 
 /// A random UUID. Google carries out a request once, however often it is sent with the same one.
