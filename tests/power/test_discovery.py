@@ -39,17 +39,20 @@ class Document:
 
     def check_mask(self, mask, schema):
         outer, _, inner = mask.removesuffix(")").partition("(")
-        fields = self.resolve(schema)["properties"]
-        assert set(outer.split(",")) <= set(fields), mask
+        for path in outer.split(","):
+            field = schema
+            for name in path.split("/"):
+                field = self.resolve(field)
+                field = field["additionalProperties"] if name == "*" else field["properties"][name]
         if inner:
-            self.check_mask(inner, fields[outer.rpartition(",")[2]]["items"])
+            self.check_mask(inner, field["items"])
 
     def check_request(self, request):
         """Returns the method that it is a call of."""
         url = urllib.parse.urlsplit(request["path"])
         [(method, match)] = [
             (method, match)
-            for name in ("instances", "disks", "zoneOperations")
+            for name in ("instances", "disks", "images", "zoneOperations")
             for method in self.root["resources"][name]["methods"].values()
             if method["httpMethod"] == request["method"]
             and (match := re.fullmatch(self.pattern(method), url.path))
@@ -103,6 +106,13 @@ def test_every_call_and_reply_has_googles_shape(cluster, cloud, document):
     cluster.power("resume", "qw-node-std-[1-3],qw-node-big-1", code=1)
     check_calls()
     cluster.power("suspend", "qw-node-std-[1-3]")
+    cluster.power("suspend", "qw-node-std-[1-20]")
+    cloud.call("PUT", "images/cns-v7", {"family": "cns"})
+    cluster.write_class("rare", "--machine-type: n4-standard-4\n")
+    for image, node in ("cns-v7", "qw-node-rare-1"), ("family/cns", "qw-node-rare-2"):
+        cloud.set(node_software_image=image)
+        cluster.power("resume", node)
+    cloud.call("DELETE", "project/attributes/qw_mill-node-software-image")
 
     cloud.set(node_public_address="true", node_software_copies="true")
     cluster.start()
@@ -114,8 +124,9 @@ def test_every_call_and_reply_has_googles_shape(cluster, cloud, document):
     cluster.attempt("mill-agent", "wait", "qw-node-big-1", "--timeout=2s")
     check_calls()
 
-    instances = ("bulkInsert", "delete", "get", "getGuestAttributes", "list")
-    others = {"disks.get", "zoneOperations.list", "zoneOperations.wait"}
+    instances = ("aggregatedList", "bulkInsert", "delete", "get", "getGuestAttributes", "list")
+    others = {"disks.get", "images.get", "images.getFromFamily"}
+    others |= {"zoneOperations.list", "zoneOperations.wait"}
     assert replied == {f"instances.{name}" for name in instances} | others
 
 

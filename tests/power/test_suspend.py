@@ -57,7 +57,7 @@ def test_a_delete_that_arrives_late_misses_the_next_vm(cluster, cloud):
 def test_a_run_that_was_held_up_spares_the_next_vm_and_its_variable(cluster, cloud):
     variables = "configs/runtimeconfig-qw/variables"
     cloud.call("PUT", f"{variables}/ready/success/{ONE}", "x")
-    held = cloud.fault("instances?", "hold_request")
+    held = cloud.fault(f"instances/{ONE}", "hold_request")
     suspend = cluster.spawn("mill-agent", "power", "suspend", ONE, "--json")
     cloud.wait_for_hit(held)
     cluster.power("resume", ONE)

@@ -1,7 +1,9 @@
 """`watch` on a compute node: preemption, maintenance and end of life."""
 
+import json
 import time
 
+import pytest
 from power_cloud import until
 from power_cluster import AGENT
 from watched import (
@@ -14,6 +16,7 @@ from watched import (
     start_node,
     start_slurmd,
     start_watch,
+    status,
 )
 
 RESERVATION = f"mill-eol-{NODE}"
@@ -94,6 +97,37 @@ def test_a_preemption_keeps_an_administrators_drain(any_slurm):
     cluster.wait_for_job(job, "PENDING")
     assert "DRAIN" in cluster.run("scontrol", "show", "node", NODE)
     assert cluster.reason(NODE) == "bad fan"
+
+
+def test_a_preemption_keeps_an_administrators_down(any_slurm):
+    cluster = any_slurm
+    become(cluster, NODE, "compute")
+    start_node(cluster)
+    cluster.update(NODE, "DOWN", "Reason=bad fan")
+    set_metadata(cluster, "preempted", "TRUE")
+    cluster.run(AGENT, "shutdown")
+    assert (cluster.state(NODE), cluster.reason(NODE)) == ("down", "bad fan")
+
+
+@pytest.mark.parametrize("flag", ["", "--max-run-duration: 10h\n"])
+def test_a_new_node_knows_its_end_without_the_compute_api(cluster, cloud, flag):
+    cluster.write_class("std", f"--machine-type: n2-standard-2\n{flag}")
+    cluster.power("resume", NODE)
+    attributes = cloud.call("GET", f"vms/{NODE}")["vm"]["attributes"]
+    told = json.loads(attributes["mill_lifetime"])
+    assert (told["earliest_end"] is not None, told["batch"]) == (bool(flag), 1)
+
+    become(cluster, NODE, "compute", attributes=attributes)
+    cloud.fault("/compute/", "stall")
+    # One of a large batch takes minutes to ask.
+    many = json.dumps(told | {"batch": 4_000_000_000})
+    cloud.call("PUT", f"vms/{NODE}/attributes/mill_lifetime", many)
+    start_node(cluster)
+    start_watch(cluster)
+    set_metadata(cluster, "maintenance-event", "TERMINATE_ON_HOST_MAINTENANCE")
+    until("watch to act", lambda: finding(cluster, "node-held"))
+    assert status(cluster)["deadline"] == told["earliest_end"]
+    assert flag or not cloud.requests("GET", f"/instances/{NODE}")
 
 
 def test_a_long_job_stays_off_a_vm_with_eleven_hours_left(any_slurm):

@@ -33,7 +33,9 @@ def ordered(cluster):
 
 
 def metadata(properties):
-    return {item["key"]: item["value"] for item in properties["metadata"]["items"]}
+    """Less what the controller tells the node's agent."""
+    items = properties["metadata"]["items"]
+    return {item["key"]: item["value"] for item in items if not item["key"].startswith("mill_")}
 
 
 def test_the_defaults_are_burrmills(cluster):
@@ -152,6 +154,33 @@ def test_a_crowded_software_disk_is_warned_of_and_copies_are_the_way_out(cluster
     assert "node-software-image" in error["message"]
     cloud.set(node_software_image="cns-v7")
     assert cluster.power("resume", "qw-node-std-12") == {"created": ["qw-node-std-12"]}
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"node_software_copies": "true"}, {"node_software_image": "cns-v7"}]
+)
+@pytest.mark.parametrize(
+    ("machine_type", "kind", "size"),
+    [("n4-standard-4", "hyperdisk-balanced", "4"), ("h3-standard-88", "pd-balanced", None)],
+)
+def test_a_series_that_takes_no_pd_ssd_gets_a_copy(cluster, settings, machine_type, kind, size):
+    cluster.cloud.call("PUT", "images/cns-v7", {"size_gb": 1})
+    disk = {"type": "pd-ssd", "size_gb": 1, "source_image": SOFTWARE_IMAGE}
+    cluster.cloud.call("PUT", "disks/qw-cns", disk)
+    cluster.cloud.set(**settings)
+    cluster.write_class("std", f"--machine-type: {machine_type}\n")
+    copy = ordered(cluster)["disks"][1]["initializeParams"]
+    assert (copy["diskType"], copy.get("diskSizeGb")) == (kind, size)
+
+
+def test_such_a_series_fails_alone_if_there_is_no_image_to_copy(cluster, cloud):
+    cloud.add_software_disk("pd-ssd", image=None)
+    cluster.write_class("std", "--machine-type: n4-standard-4\n")
+    outcome = cluster.power("resume", f"{NODE},qw-node-big-1", code=1)
+    assert outcome.pop("created") == ["qw-node-big-1"]
+    [reason] = outcome
+    assert "takes no pd-ssd" in reason
+    assert "node-software-image" in reason
 
 
 @pytest.mark.parametrize("nodes", ["", "qw-node-std-[3-1]", "a[1-60000]b[1-60000]"])

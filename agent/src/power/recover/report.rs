@@ -10,7 +10,6 @@ use crate::power::outcome::brief;
 pub struct RecoverReport {
     pub(super) dry_run: bool,
     pub(super) actions: Vec<Step>,
-    pub(super) findings: Vec<Finding>,
 }
 
 #[derive(Serialize)]
