@@ -11,6 +11,7 @@ use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use mill_core::cluster::names::guess_class;
+use mill_gce::Deadline;
 use mill_core::failure::Failure;
 use mill_core::text::one_line;
 use serde::Serialize;
@@ -68,10 +69,12 @@ pub async fn run(only: &[String], limit: Duration) -> Result<Vec<ClassReport>> {
         return Err(Failure::Usage(message.into()).into());
     }
     let nodes = nodes::elastic().await?;
+    let cluster = Cluster::load(Deadline::after(Duration::from_secs(5))).await.ok();
+    let cluster_name = cluster.as_ref().map(|cluster| cluster.name.as_str());
     let mut chosen: BTreeMap<&str, (&str, &NodeStatus)> = BTreeMap::new();
     for (name, node) in &nodes {
         let best =
-            chosen.entry(guess_class(name, None).unwrap_or_default()).or_insert((name, node));
+            chosen.entry(guess_class(name, cluster_name).unwrap_or_default()).or_insert((name, node));
         if rank(node) < rank(best.1) {
             *best = (name, node);
         }
@@ -89,7 +92,6 @@ pub async fn run(only: &[String], limit: Duration) -> Result<Vec<ClassReport>> {
     }
     chosen.retain(|class, _| only.is_empty() || only.iter().any(|own| own == class));
 
-    let cluster = Cluster::load(Duration::from_secs(5)).await.ok();
     let has_share = cluster.as_ref().is_none_or(|cluster| cluster.settings.has_share());
     let interrupted = interruption()?.shared();
     let trials = chosen.into_iter().map(|(class, (name, node))| {
