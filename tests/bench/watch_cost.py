@@ -1,17 +1,14 @@
 """How quickly `watch` acts, with real Slurm 24.11, and what it holds. Run by tests/bench/run."""
 
-import contextlib
 import re
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import watched
-from conftest import isolated
-from power_cloud import until
-from power_cluster import Cluster
+from harness.process import until
+from power_cluster import Cluster, isolated_cluster
 from watched import NODE
 
 ROUNDS = 5
@@ -21,14 +18,8 @@ TIMEOUTS = "KillWait=10", "SlurmdTimeout=120"
 
 
 def in_cluster(measure: Callable[[Cluster], float]) -> float:
-    with tempfile.TemporaryDirectory() as scratch:
-        clusters = isolated("24.11", Path(scratch))
-        cluster = next(clusters)
-        try:
-            return measure(cluster)
-        finally:
-            with contextlib.redirect_stdout(None):
-                next(clusters, None)
+    with isolated_cluster("24.11") as cluster:
+        return measure(cluster)
 
 
 def seconds_until(act: Callable[[], object], is_done: Callable[[], bool], every: float) -> float:

@@ -1,41 +1,27 @@
-"""Each test gets network and mount namespaces of its own, with loopback only."""
+"""The fixtures: a controller, and its cloud."""
 
-import ctypes
-import os
-import subprocess
 from collections.abc import Iterator
-from pathlib import Path
 
 import pytest
 from power_cloud import Cloud
-from power_cluster import Cluster, mount
-
-CLONE_NEWNS, CLONE_NEWNET = 0x20000, 0x40000000
+from power_cluster import Cluster, isolated_cluster
 
 
-def isolated(version: str, scratch: Path) -> Iterator[Cluster]:
-    if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNS | CLONE_NEWNET):
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    mount("--make-rprivate", "/")
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    # getaddrinfo wants some address besides 127.0.0.1 before the daemons can bind.
-    subprocess.run(["ip", "address", "add", "127.0.0.2/8", "dev", "lo"], check=True)
-    cluster = Cluster(version, scratch)
-    yield cluster
-    print(cluster.logs())
-    cluster.close()
-    subprocess.run(["umount", "--lazy", scratch], check=True)
+def with_logs(version: str) -> Iterator[Cluster]:
+    with isolated_cluster(version) as cluster:
+        yield cluster
+        print(cluster.logs())
 
 
 @pytest.fixture
-def cluster(tmp_path: Path) -> Iterator[Cluster]:
+def cluster() -> Iterator[Cluster]:
     """With the image's Slurm, which runs once the test calls `start`."""
-    yield from isolated("24.11", tmp_path)
+    yield from with_logs("24.11")
 
 
 @pytest.fixture(params=["22.05", "24.11"])
-def any_slurm(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Cluster]:
-    yield from isolated(request.param, tmp_path)
+def any_slurm(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+    yield from with_logs(request.param)
 
 
 @pytest.fixture

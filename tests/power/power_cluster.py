@@ -7,13 +7,16 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from power_cloud import ADDRESS, Cloud, until
+from harness import paths
+from harness.process import unshare_network_and_mounts, until
+from power_cloud import ADDRESS, Cloud
 
-REPO = Path(__file__).resolve().parents[2]
 SLURM_USER = 60002
 AGENT = "/usr/bin/mill-agent"
 # Its jobs end with it, and it has less memory than the `big` class declares.
@@ -87,9 +90,9 @@ class Cluster:
         mount("-t", "overlay", "root", "-o", layers, self.root)
         for kind, folder in ("proc", "proc"), ("sysfs", "sys"), ("tmpfs", "tmp"), ("tmpfs", "mill"):
             mount("--mkdir", "-t", kind, kind, self.root / folder)
-        mount("--bind", os.environ["MILL_AGENT"], self.write(AGENT[1:], ""))
-        shutil.copy(roots / "pretend.so", self.root)
-        entry_points = REPO / "image/node/files/usr/local/sbin"
+        mount("--bind", paths.AGENT, self.write(AGENT[1:], ""))
+        shutil.copy(os.environ["MILL_PRETEND"], self.root / "pretend.so")
+        entry_points = paths.REPO / "image/node/files/usr/local/sbin"
         shutil.copytree(entry_points, self.root / "usr/local/sbin", dirs_exist_ok=True)
 
     def write(self, name: str, text: str) -> Path:
@@ -214,5 +217,20 @@ class Cluster:
             self._hypervisor.join()
         for daemon in list(self._daemons):
             self.stop(daemon)
-        self.cloud.process.kill()
-        self.cloud.process.communicate()
+        self.cloud.close()
+
+
+@contextlib.contextmanager
+def isolated_cluster(version: str) -> Iterator[Cluster]:
+    """In network and mount namespaces of its own, with loopback only."""
+    unshare_network_and_mounts()
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    # getaddrinfo wants some address besides 127.0.0.1 before the daemons can bind.
+    subprocess.run(["ip", "address", "add", "127.0.0.2/8", "dev", "lo"], check=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        cluster = Cluster(version, Path(scratch))
+        try:
+            yield cluster
+        finally:
+            cluster.close()
+            subprocess.run(["umount", "--lazy", scratch], check=True)

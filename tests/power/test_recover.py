@@ -1,7 +1,7 @@
 """`power recover` against real Slurm."""
 
 import pytest
-from power_cloud import until
+from harness.process import until
 
 ONE, TWO, THREE = (f"qw-node-std-{n}" for n in (1, 2, 3))
 BIG = "qw-node-big-1"

@@ -3,7 +3,7 @@
 import socket
 
 import pytest
-from power_cloud import until
+from harness.process import until
 from power_cluster import SLURM_USER
 
 ONE, TWO, THREE = (f"qw-node-std-{n}" for n in (1, 2, 3))

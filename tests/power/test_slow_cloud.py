@@ -2,7 +2,8 @@
 
 import json
 
-from power_cloud import OURS, until
+from harness.process import until
+from power_cloud import OURS
 
 ONE, TWO = "qw-node-std-1", "qw-node-std-2"
 ELSEWHERE = "us-central1-f"

@@ -4,7 +4,7 @@ import re
 import signal
 import subprocess
 
-from power_cloud import until
+from harness.process import until
 from power_cluster import SLURM_USER
 
 ONE, RARE = "qw-node-std-1", "qw-node-rare-1"

@@ -2,7 +2,8 @@
 
 import json
 
-from power_cloud import OURS, until
+from harness.process import until
+from power_cloud import OURS
 
 ONE, TWO, THREE = (f"qw-node-std-{n}" for n in (1, 2, 3))
 

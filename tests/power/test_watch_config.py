@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from power_cloud import until
+from harness.process import until
 from watched import (
     NODE,
     become,

@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from power_cloud import until
+from harness.process import until
 from power_cluster import AGENT
 from watched import (
     BY_HAND,

@@ -4,7 +4,7 @@ import json
 import shutil
 from typing import Any
 
-from power_cloud import until
+from harness.process import until
 from power_cluster import AGENT, VM, Cluster
 
 NODE = "qw-node-std-1"
