@@ -42,7 +42,10 @@ def power(cluster: Cluster, when: str, *words: str) -> None:
     process = cluster.spawn(AGENT, "power", *words, user=user)
     _, said = process.communicate()
     took = time.monotonic() - started
-    report(f"{' '.join(words)}, {when}: exit {process.returncode}, {took:.0f} s", not process.returncode)
+    report(
+        f"{' '.join(words)}, {when}: exit {process.returncode}, {took:.0f} s",
+        not process.returncode,
+    )
     if process.returncode:
         print(said[-2000:])
 
@@ -121,7 +124,9 @@ def boot_and_publish(cluster: Cluster) -> None:
         watched.publish(cluster, "r2")
         installed = cluster.root / "etc/slurm/.commit_id"
         until("the controller to install it", lambda: installed.read_text() == "r2\n")
-        meanwhile(lambda: time.sleep(AFTER_PUBLISH_S), lambda: all_three(cluster, "after a publish"))
+        meanwhile(
+            lambda: time.sleep(AFTER_PUBLISH_S), lambda: all_three(cluster, "after a publish")
+        )
         alive = sum(watcher.poll() is None for watcher in watchers)
         report(f"{alive} watchers still run", alive == NODES)
         for watcher in watchers:

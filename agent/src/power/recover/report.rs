@@ -10,6 +10,7 @@ use crate::power::outcome::brief;
 pub struct RecoverReport {
     pub(super) dry_run: bool,
     pub(super) actions: Vec<Step>,
+    pub(super) findings: Vec<Finding>,
 }
 
 #[derive(Serialize)]

@@ -11,9 +11,9 @@ use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use mill_core::cluster::names::guess_class;
-use mill_gce::Deadline;
 use mill_core::failure::Failure;
 use mill_core::text::one_line;
+use mill_gce::Deadline;
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -73,8 +73,9 @@ pub async fn run(only: &[String], limit: Duration) -> Result<Vec<ClassReport>> {
     let cluster_name = cluster.as_ref().map(|cluster| cluster.name.as_str());
     let mut chosen: BTreeMap<&str, (&str, &NodeStatus)> = BTreeMap::new();
     for (name, node) in &nodes {
-        let best =
-            chosen.entry(guess_class(name, cluster_name).unwrap_or_default()).or_insert((name, node));
+        let best = chosen
+            .entry(guess_class(name, cluster_name).unwrap_or_default())
+            .or_insert((name, node));
         if rank(node) < rank(best.1) {
             *best = (name, node);
         }
