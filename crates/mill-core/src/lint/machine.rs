@@ -170,7 +170,7 @@ fn software_disk(name: &str) -> Option<String> {
     takes_none.then(|| {
         format!(
             "{name} takes only Hyperdisk, so it can't attach a shared pd-* software disk; if the cluster has one, \
-             set `node-software-copies` to true, which gives each node a disk of its own"
+             each node gets a copy, made from that disk's image"
         )
     })
 }
