@@ -151,6 +151,17 @@ def test_a_new_software_disk(reader, cloud, machines):
     assert reader.unread == []
 
 
+def test_an_n4_node_gets_a_copy_of_the_software_disk(reader, cloud, machines):
+    machines.power("resume", "hpc-node-n4-1")
+    assert machines.booted() == ["hpc-node-n4-1"]
+    name, _ = vm(cloud, "hpc-node-n4-1")["disks"]["cns"]
+    copy = describe(reader, f"disks describe {name}")
+    assert copy["type"].endswith("/hyperdisk-balanced")
+    assert copy["sourceImage"].endswith("/burrmill-cns-v1")
+    machines.power("suspend", "hpc-node-n4-1")
+    assert name not in [disk["name"] for disk in describe(reader, "disks list --zones=$ZONE")]
+
+
 def test_what_the_guide_only_mentions(reader):
     reader.type("""
         gcloud compute routers create hpc --network=hpc
