@@ -5,8 +5,8 @@ import contextlib
 import pytest
 from harness.process import until
 
-# This parses, and only slurmctld finds that there is no such plugin.
-ABSENT_PLUGIN = "PriorityType=priority/absent\n"
+# Slurm has this plugin, and only slurmctld finds that it is not installed.
+ABSENT_PLUGIN = "JobCompType=jobcomp/elasticsearch\n"
 TIMES_OUT = """#!/bin/sh
 if [ "$1" = reconfigure ] && rm /run/time-out 2>/dev/null; then
     echo 'slurm_reconfigure error: Socket timed out on send/recv operation' >&2

@@ -45,9 +45,9 @@ def test_new_node_class_reaches_every_machine_while_a_job_runs(cluster):
         cluster.wait_for_node("hpc-node-extra-2", "idle~")
         until("the banner to follow", lambda: "behind" not in cluster.user.run("mill-agent banner"))
 
-        # This needs a restart, which slurmctld doesn't survive.
+        # This needs a restart, which slurmctld doesn't survive: the plugin is not installed.
         good = nodes_conf.read_text()
-        nodes_conf.write_text(good + "AuthAltTypes=auth/absent\n")
+        nodes_conf.write_text(good + "AuthAltTypes=auth/jwt\n")
         cluster.publish("--no-lint", revision="broken")
         nodes_conf.write_text(good)
         said = f"revision {published} is back"
