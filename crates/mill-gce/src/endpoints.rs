@@ -1,12 +1,13 @@
 //! Where the agent connects. Metadata has no say in this.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
 use mill_core::failure::Failure;
-use mill_core::text::input;
+use mill_core::text::{environment, input};
 use reqwest::Url;
 
 pub const DEFAULTS_FILE: &str = "/etc/default/mill-agent";
@@ -34,9 +35,9 @@ impl Endpoints {
         let from_env = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
         let (mut metadata, mut api) = (from_env(METADATA_VARIABLE), from_env(API_VARIABLE));
         if metadata.is_none() || api.is_none() {
-            let defaults = read_first(defaults_files)?;
-            metadata = metadata.or_else(|| assignment(&defaults, METADATA_VARIABLE));
-            api = api.or_else(|| assignment(&defaults, API_VARIABLE));
+            let mut defaults = variables(&read_first(defaults_files)?)?;
+            metadata = metadata.or(defaults.remove(METADATA_VARIABLE));
+            api = api.or(defaults.remove(API_VARIABLE));
         }
         let on_gce = (metadata.is_none() || api.is_none())
             && fs::read_to_string("/sys/class/dmi/id/product_name").is_ok_and(|name| is_gce(&name));
@@ -96,14 +97,21 @@ fn read_first(files: &[&Path]) -> Result<String> {
     Ok(String::new())
 }
 
-/// The last `NAME=value` for `name`, as a shell would read a simple one.
-fn assignment(text: &str, name: &str) -> Option<String> {
-    let value = text.lines().rev().find_map(|line| {
-        let (key, value) = line.split_once('=')?;
-        (key.trim().trim_start_matches("export ").trim() == name).then_some(value)
-    })?;
-    let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
-    (!value.is_empty()).then(|| value.into())
+/// The variables that the defaults file gives a value. A line of ours that can't be read is an
+/// error, since without it the agent would turn to Google.
+fn variables(text: &str) -> Result<BTreeMap<String, String>, Failure> {
+    // As in systemd's environment files, there may be spaces around the `=`.
+    let close_up = |line: &str| line.splitn(2, '=').map(str::trim).collect::<Vec<_>>().join("=");
+    let lines: Vec<_> = text.lines().map(close_up).collect();
+    let (assignments, refused) = environment::parse(&lines.join("\n"));
+    let is_ours = |line: &str| line.contains(METADATA_VARIABLE) || line.contains(API_VARIABLE);
+    if let Some(number) = refused.into_iter().find(|number| is_ours(&lines[number - 1])) {
+        return Err(Failure::BadConfig(format!("{DEFAULTS_FILE}:{number}: write NAME=value")));
+    }
+    let mut variables = BTreeMap::new();
+    assignments.iter().for_each(|assignment| assignment.apply(&mut variables));
+    variables.retain(|_, value| !value.is_empty());
+    Ok(variables)
 }
 
 #[cfg(test)]
@@ -138,8 +146,10 @@ mod tests {
 
     #[test]
     fn the_defaults_file_reads_as_in_a_shell() {
-        let text = "A=old\r\n#A=commented\nexport A=\"new:1\" # why\nB=\n";
-        assert_eq!(assignment(text, "A").as_deref(), Some("new:1"));
-        assert_eq!(assignment(text, "B"), None);
+        let text = "A=old\r\n#A=commented\nexport A=\"new:1\" # why\nB=\nC = http://$A\nset -a\n";
+        let expected = [("A", "new:1"), ("C", "http://new:1")];
+        assert_eq!(variables(text).unwrap(), expected.map(|(k, v)| (k.into(), v.into())).into());
+        let error = variables("\nGCE_METADATA_HOST: 127.0.0.1:1").unwrap_err();
+        assert_eq!(error.to_string(), "/etc/default/mill-agent:2: write NAME=value");
     }
 }
