@@ -11,7 +11,7 @@ fn transient_faults() -> [(Effect, &'static str); 8] {
         (Effect::Drop, "connection was dropped"),
         (Effect::Stall, "stalled"),
         (Effect::Truncate, "cut short"),
-        (Effect::Garbage, "not JSON"),
+        (Effect::Garbage, "lacks `Metadata-Flavor: Google`"),
         (Effect::status(200, "{}"), "wrong shape"),
         (Effect::status(429, ""), "429"),
         (Effect::status(500, ""), "500"),

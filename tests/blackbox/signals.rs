@@ -1,6 +1,6 @@
 //! Readiness, on both channels.
 
-use gce_emulator::{Effect, Fault, Vm, Waiter, WaiterState};
+use gce_emulator::{Effect, Fault, Secret, Vm, Waiter, WaiterState};
 
 use crate::support::*;
 
@@ -74,7 +74,7 @@ fn an_earlier_ready_is_replaced_even_without_the_metadata() {
     let node = Node::compute();
     node.run("boot").succeeds();
     node.gce.add_fault(Fault::on("recursive=true", Effect::Garbage));
-    node.run("boot --timeout 300ms").fails(69, "not JSON");
+    node.run("boot --timeout 300ms").fails(69, "Metadata-Flavor");
     node.wait_until("it failed aloud", || {
         node.vm.guest_attribute(READINESS).unwrap().starts_with("FAILED")
     });
@@ -117,13 +117,41 @@ fn a_throttled_signal_outlasts_the_timeout_and_delays_nothing() {
 }
 
 #[test]
-fn a_boot_fits_googles_limit_on_guest_attributes() {
+fn refused_queries_use_up_none_of_a_boots_ten() {
     let node = Node::compute();
-    node.gce.configure(|options| options.guest_window_ms = 60_000);
-    node.vm.set_guest_attribute(READINESS, "FAILED: long ago");
+    node.gce.add_fault(Fault::on(READINESS, Effect::status(429, "")).method("PUT").times(5));
     node.run("boot").succeeds();
+    let writes = node.gce.requests_to("PUT", READINESS);
+    let statuses: Vec<_> = writes.iter().filter_map(|write| write.status).collect();
+    assert_eq!(statuses, [429, 429, 429, 429, 429, 200]);
+    assert_eq!(node.summary()["phase"], "ready");
+}
+
+#[test]
+fn a_boot_fits_googles_limits_on_guest_attributes() {
+    // The most queries: two roles to withdraw, progress, a host key, readiness and the summary.
+    let node = Node::named("qw-login");
+    node.gce.set_variable(CONFIG, "settings/role", "compute");
+    node.publish_conf("r1", &slurm_conf("").replace("qw-node-std-[1-1000]", "qw-login"));
+    for name in [READINESS, "oobe-service-ping/slurmconf"] {
+        node.vm.set_guest_attribute(name, "READY");
+    }
+    node.write("etc/ssh/sshd_config", "");
+    shell(&node.path("etc/ssh"), "ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key");
+    node.gce.add_secret("key", Secret::new(node.read("etc/ssh/ssh_host_ed25519_key")));
+    node.vm.set_attribute("mill-ssh-host-key-secret", "key");
+    let hold = node.gce.add_fault(Fault::on(":access", Effect::Hold));
+    let boot = node.spawn("boot");
+    node.wait_until("it reported progress", || node.summary()["phase"] == "starting");
+    node.gce.release(hold);
+    boot.finish().succeeds();
+
     assert_eq!(node.vm.guest_attribute(READINESS).unwrap(), "READY");
     assert_eq!(node.summary()["phase"], "ready");
+    let requests = node.gce.requests();
+    let queries = requests.iter().filter(|request| request.path.contains("guest-attributes"));
+    let statuses: Vec<_> = queries.map(|query| query.status).collect();
+    assert!(statuses.len() >= 7 && !statuses.contains(&Some(429)), "{statuses:?}");
 }
 
 #[test]

@@ -52,10 +52,9 @@ impl Node {
         Self::with(Vm::new(name).attribute("cluster", "qw").with_guest_attributes())
     }
 
-    /// With revision `r1` published, an empty runtime config, and no limit on guest attributes.
+    /// With revision `r1` published, and an empty runtime config.
     pub fn with(vm: Vm) -> Self {
         let gce = Rc::new(Emulator::start());
-        gce.configure(|options| options.guest_window_ms = 0);
         gce.add_config(CONFIG);
         let node = Self { vm: gce.add_vm(vm), gce, scratch: tempfile::tempdir().unwrap() };
         node.publish_conf("r1", &slurm_conf(""));
@@ -99,7 +98,9 @@ impl Node {
     }
 
     /// `words` is a command with its arguments; `--root` is added, and `--hardware` for a boot.
+    /// Google's limits on guest attributes are on, and each command begins a new minute of them.
     pub fn command(&self, words: &str) -> Command {
+        self.vm.forget_guest_queries();
         let mut command = agent();
         command.envs(self.vm.env()).args(words.split(' ')).arg("--root").arg(self.path(""));
         if words.starts_with("boot") {

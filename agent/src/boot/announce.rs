@@ -72,7 +72,7 @@ impl Announcer<'_> {
                 .await;
             } else if news != published && Instant::now() >= due && !self.is_retry() {
                 // Never cancelled, or it could arrive after the final one.
-                if let Sent::Yes = channel.publish_summary(&summary, Deadline::once(ONE_TRY)).await
+                if let Sent::Yes = channel.publish_progress(&summary, Deadline::once(ONE_TRY)).await
                 {
                     published = news;
                 }

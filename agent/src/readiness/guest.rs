@@ -44,6 +44,15 @@ impl GuestChannel<'_> {
         }
     }
 
+    /// Skips the report unless the minute still has room for the boot's last three writes: the host
+    /// key, readiness and the final summary.
+    pub async fn publish_progress(self, summary: &Summary, deadline: Deadline) -> Sent {
+        match self.0.spare_guest_queries() {
+            ..=3 => Sent::Off(None),
+            _ => self.publish_summary(summary, deadline).await,
+        }
+    }
+
     /// Readiness first, since the quota may run out between the two.
     pub async fn publish_both(self, service: &str, summary: &Summary, deadline: Deadline) -> Sent {
         match self.publish(service, summary.reason.as_deref(), deadline).await {

@@ -1,4 +1,6 @@
-//! Guest attributes, named `namespace/key`. Google allows a VM ten requests a minute.
+//! Guest attributes, named `namespace/key`.
+
+use std::time::Duration;
 
 use reqwest::Method;
 
@@ -6,9 +8,30 @@ use crate::Deadline;
 use crate::Error;
 use crate::Explain;
 use crate::Metadata;
+use crate::pace::Pace;
 use crate::retry::retry;
 
+/// Google's limits on one VM's queries. Other processes share them, so a 429 may still come.
+pub(super) struct Limits {
+    each_second: Pace,
+    each_minute: Pace,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            each_second: Pace::new(3, Duration::from_secs(1)),
+            each_minute: Pace::new(10, Duration::from_secs(60)),
+        }
+    }
+}
+
 impl Metadata {
+    /// How many more queries this minute has room for, as far as this process knows.
+    pub fn spare_guest_queries(&self) -> usize {
+        self.guest_limits.each_minute.spare()
+    }
+
     pub async fn guest_attribute(
         &self,
         name: &str,
@@ -43,11 +66,17 @@ impl Metadata {
     ) -> Result<String, Error> {
         let (path, method) = (&format!("instance/guest-attributes/{name}"), &method);
         let call = |limit| async move {
-            match self.send(method.clone(), path, value, limit).await {
-                // Nothing else would show that a write never reached the server.
-                Ok(reply) if reply.body.trim_ascii_start().starts_with(b"<") => {
-                    Err(Error::Transient("the reply is a web page".into()))
-                }
+            // A second is soon over. Whether to wait out a minute is the deadline's decision.
+            let of_minute = self.guest_limits.each_minute.try_turn().map_err(|_| {
+                Error::Throttled("this VM has made its ten queries for this minute".into())
+            })?;
+            let of_second = self.guest_limits.each_second.turn().await;
+            let reply = self.send(method.clone(), path, value, limit).await;
+            if reply.as_ref().is_err_and(|error| error.status() != Some(404)) {
+                of_minute.give_back();
+                of_second.give_back();
+            }
+            match reply {
                 Ok(reply) => Ok(mill_core::text::decode(&reply.body).into_owned()),
                 // This endpoint's rate limit shows as 503 too.
                 Err(Error::Status { code: 503, message, .. }) => Err(Error::Throttled(message)),

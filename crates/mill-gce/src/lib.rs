@@ -14,6 +14,7 @@ mod error;
 mod guest_attributes;
 mod http;
 mod metadata;
+mod pace;
 pub mod poll;
 mod retry;
 pub mod runtime_config;

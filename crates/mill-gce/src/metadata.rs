@@ -1,5 +1,6 @@
 //! The metadata server.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -10,18 +11,22 @@ use crate::Deadline;
 use crate::Error;
 use crate::Explain;
 use crate::document::Document;
+use crate::guest_attributes;
 use crate::http::{self, MAX_REPLY_BYTES, Reply};
 use crate::retry::retry;
+
+const FLAVOR: &str = "Metadata-Flavor";
 
 #[derive(Clone)]
 pub struct Metadata {
     base: Url,
     client: Client,
+    pub(super) guest_limits: Arc<guest_attributes::Limits>,
 }
 
 impl Metadata {
     pub(super) fn new(base: Url) -> Result<Self, Error> {
-        Ok(Self { base, client: http::plain_client()? })
+        Ok(Self { base, client: http::plain_client()?, guest_limits: Arc::default() })
     }
 
     /// The server's name or address. On GCE it serves the time as well.
@@ -63,19 +68,25 @@ impl Metadata {
     ) -> Result<Reply, Error> {
         let url = format!("{}computeMetadata/v1/{path}", self.base);
         let request = || {
-            let request =
-                self.client.request(method.clone(), &url).header("Metadata-Flavor", "Google");
+            let request = self.client.request(method.clone(), &url).header(FLAVOR, "Google");
             match body {
                 Some(body) => request.body(body.to_owned()),
                 None => request,
             }
         };
-        match http::exchange(request(), limit, MAX_REPLY_BYTES).await {
+        let reply = match http::exchange(request(), limit, MAX_REPLY_BYTES).await {
             // Google also answers 403 for a connection that its network closed.
             Err(error) if error.status() == Some(403) => {
                 http::exchange(request(), limit, MAX_REPLY_BYTES).await
             }
             outcome => outcome,
+        }?;
+        // Nothing else would show that a write never reached the server.
+        match reply.header(FLAVOR) {
+            Some("Google") => Ok(reply),
+            _ => Err(Error::Transient(format!(
+                "the reply is not the metadata server's: it lacks `{FLAVOR}: Google`"
+            ))),
         }
     }
 }

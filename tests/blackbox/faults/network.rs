@@ -12,8 +12,16 @@ const KEY: &str = "a munge key that is long enough to use";
 const SHORT_TIMEOUT_MS: f64 = 1000.0;
 /// For a machine that is too busy to run the agent when its time is up.
 const SLACK_MS: f64 = 15_000.0;
-const CAUSES: [&str; 7] =
-    ["dropped", "stalled", "cut short", "bytes of", "not JSON", "HTTP 429", "HTTP 50"];
+const CAUSES: [&str; 8] = [
+    "dropped",
+    "stalled",
+    "cut short",
+    "bytes of",
+    "not JSON",
+    "Metadata-Flavor",
+    "HTTP 429",
+    "HTTP 50",
+];
 
 struct Case {
     node: Node,

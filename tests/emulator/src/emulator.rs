@@ -145,6 +145,11 @@ impl VmHandle {
         self.change(|machine| machine.guest_attributes.insert(path.into(), value.into()));
     }
 
+    /// As if a minute had passed since its last query of the guest attributes.
+    pub fn forget_guest_queries(&self) {
+        self.change(|machine| machine.guest_limit = Default::default());
+    }
+
     /// Cuts the requests in flight, and refuses connections until `accept_connections`.
     pub fn refuse_connections(&self) {
         self.listener.close();

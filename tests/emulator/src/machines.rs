@@ -28,7 +28,7 @@ pub struct Machine {
     pub leaves: BTreeMap<String, Value>,
     /// By `namespace/key`.
     pub guest_attributes: BTreeMap<String, String>,
-    guest_limit: Limit,
+    pub guest_limit: Limit,
     changed: watch::Sender<()>,
     /// The Compute API's JSON, kept until the next change, since a filter reads every VM's.
     pub shown: OnceCell<Value>,
