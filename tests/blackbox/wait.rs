@@ -39,6 +39,17 @@ fn it_shows_each_phase_and_ends_when_all_are_ready() {
 }
 
 #[test]
+fn one_vm_is_read_every_six_seconds_at_most_even_when_that_fails() {
+    let node = Node::compute();
+    node.gce.add_fault(Fault::on("getGuestAttributes", Effect::status(429, "")).times(1));
+    run(&mut wait(&node, &format!("{NODE} --timeout 15s"))).fails(69, "timed out after 15 s");
+    let reads = node.gce.requests_to("GET", "getGuestAttributes");
+    assert!(reads.len() >= 2);
+    // The pauses are the agent's own, so a slow machine only makes them longer.
+    assert!(reads.windows(2).all(|pair| (pair[1].at - pair[0].at).as_secs() >= 6));
+}
+
+#[test]
 fn a_failure_ends_it_with_the_reason() {
     let node = Node::compute();
     node.publish_conf("r1", &slurm_conf("RealMemory=99999"));

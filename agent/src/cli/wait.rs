@@ -6,11 +6,14 @@ use anyhow::{Result, ensure};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use mill_core::cluster::settings::parse;
+use mill_core::cluster::vm::Vm;
 use mill_core::failure::Failure;
 use mill_core::formats::report::Phase;
 use mill_core::slurm::Version;
 use mill_core::slurm::hostlist::Hostlist;
 use mill_core::text::{is_name, one_line};
+use mill_gce::Deadline;
+use mill_gce::compute::Compute;
 use mill_gce::wait::{self, VmStatus};
 use serde_json::json;
 
@@ -19,6 +22,7 @@ use super::shared::block_on;
 use crate::host::Host;
 use crate::settings::cloud;
 
+const METADATA_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_VMS: usize = 10_000;
 /// More than this wouldn't fit a terminal.
 const MAX_LIVE_LINES: usize = 20;
@@ -55,7 +59,12 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
         // A closed pipe is no reason to stop waiting.
         None => drop(write_raw(format!("{}\n", seen.line()).as_bytes())),
     };
-    let outcome = block_on(wait::run(&cloud, &names, args.since, args.timeout, show));
+    let outcome = block_on(async {
+        let deadline = Deadline::after(args.timeout.min(METADATA_TIMEOUT));
+        let Vm { project, zone, .. } = cloud.metadata.vm(deadline).await?;
+        let compute = Compute::new(&cloud.api, &project, &zone);
+        wait::run(&compute, &names, args.since, args.timeout, |_, _| None, show).await
+    });
     lines.iter().for_each(ProgressBar::abandon);
     if is_live {
         // The bars leave the cursor at the end of their last line.

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use futures_util::future::ready;
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use mill_core::failure::Failure;
@@ -10,17 +11,21 @@ use mill_core::formats::report::Phase;
 use mill_core::formats::summary::Summary;
 use mill_core::text::{one_line, rounded};
 use serde::Serialize;
+use tokio::time::{sleep, timeout};
 
-use crate::Cloud;
 use crate::Deadline;
 use crate::compute::{Compute, Instance};
+use crate::pace::Pace;
 
 const CONCURRENCY: usize = 16;
-const READ_TIMEOUT: Duration = Duration::from_secs(20);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(6);
-/// Two requests a VM, so this keeps a thousand VMs to 1,200 requests a minute.
-const PAUSE_PER_VM: Duration = Duration::from_millis(100);
+const SHORTEST_READ: Duration = Duration::from_secs(5);
+const LONGEST_READ: Duration = Duration::from_secs(20);
+/// Between two reads of one VM. They may count against the ten queries that it has each minute,
+/// so Google's own compute-daisy keeps to this too.
+const SHORTEST_PAUSE: Duration = Duration::from_secs(6);
+/// A look is two reads, and the project has 1,500 a minute, of which this is under half.
+const LOOKS_A_MINUTE: u32 = 350;
+const MINUTE: Duration = Duration::from_secs(60);
 
 /// What is known of one VM.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -42,32 +47,35 @@ impl VmStatus {
     }
 }
 
-/// Ends when all are ready, or at the first failure. `on_change` gets each VM's index and news.
+/// Ends when all are ready, or at the first failure. `on_change` gets a VM's index and new status.
+///
+/// `overrule` gets the name and summary of a VM that is ready, and may give another phase and
+/// detail, such as to wait on for a revision of the config.
 pub async fn run(
-    cloud: &Cloud,
+    compute: &Compute<'_>,
     names: &[String],
     since: Option<Timestamp>,
     limit: Duration,
+    overrule: impl Fn(&str, &Summary) -> Option<(Phase, String)>,
     mut on_change: impl FnMut(usize, &VmStatus),
 ) -> Result<Vec<VmStatus>> {
     let started = Instant::now();
-    let timeout = || {
-        Deadline::within(
-            limit.saturating_sub(started.elapsed()).clamp(Duration::from_secs(2), READ_TIMEOUT),
-        )
-    };
-    let this_vm = cloud.metadata.vm(timeout()).await?;
-    let compute = &Compute::new(&cloud.api, &this_vm.project, &this_vm.zone);
+    let left = || limit.saturating_sub(started.elapsed());
+    let pace = Pace::new(LOOKS_A_MINUTE as usize, MINUTE);
     let unseen =
         |name: &String| VmStatus { name: name.clone(), phase: None, detail: "not seen yet".into() };
     let mut all: Vec<_> = names.iter().map(unseen).collect();
     loop {
         let pending: Vec<_> =
             (0..all.len()).filter(|&index| all[index].phase != Some(Phase::Ready)).collect();
-        let looks = pending.iter().take_while(|_| started.elapsed() < limit.max(LONGEST_PAUSE));
-        let looks =
-            looks.map(async |&index| (index, look(compute, &names[index], since, timeout()).await));
-        let mut looks = stream::iter(looks).buffer_unordered(CONCURRENCY);
+        let looks = pending.iter().map(async |&index| {
+            let _turn = timeout(left(), pace.turn()).await.ok()?;
+            let read_limit = left().clamp(SHORTEST_READ, LONGEST_READ);
+            Some((index, look(compute, &names[index], since, read_limit, &overrule).await))
+        });
+        // The last round begins at the limit, and has a little longer.
+        let looks = looks.take_while(|_| started.elapsed() < limit + SHORTEST_READ);
+        let mut looks = stream::iter(looks).buffer_unordered(CONCURRENCY).filter_map(ready);
         while let Some((index, seen)) = looks.next().await {
             let seen = seen?;
             if seen != all[index] {
@@ -80,7 +88,9 @@ pub async fn run(
         }
         let mut late = all.iter().filter(|seen| seen.phase != Some(Phase::Ready));
         let Some(first) = late.next() else { return Ok(all) };
-        let Some(left) = limit.checked_sub(started.elapsed()) else {
+        let pause = next_pause(pending.len(), left());
+        sleep(pause.unwrap_or(left())).await;
+        if pause.is_none() {
             let more = match late.count() {
                 0 => String::new(),
                 count => format!(", and {count} more are not ready"),
@@ -90,29 +100,41 @@ pub async fn run(
                 rounded(limit),
                 first.line()
             )));
-        };
-        let pause = (started.elapsed() / 5).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        tokio::time::sleep(pause.max(PAUSE_PER_VM * pending.len() as u32).min(left)).await;
+        }
     }
+}
+
+/// The pause before the next round, which falls on the time limit if it is the last. `None` if no
+/// other round fits.
+fn next_pause(pending: usize, left: Duration) -> Option<Duration> {
+    let pause = SHORTEST_PAUSE.max(MINUTE * pending as u32 / LOOKS_A_MINUTE);
+    (left >= SHORTEST_PAUSE).then_some(if left < pause + SHORTEST_PAUSE { left } else { pause })
 }
 
 async fn look(
     compute: &Compute<'_>,
     name: &str,
     since: Option<Timestamp>,
-    deadline: Deadline,
+    limit: Duration,
+    overrule: impl Fn(&str, &Summary) -> Option<(Phase, String)>,
 ) -> Result<VmStatus> {
     let read = async {
-        // The status first: if the VM is restarted between the two, its start then disowns it.
-        let summary = compute.summary(name, deadline).await;
-        let instance = compute.instance(name, deadline).await?;
+        // Read the status before the instance, so that a restart in between makes the status look
+        // stale, not fresh. It gets one try, since a second would come too soon.
+        let summary = compute.summary(name, Deadline::once(limit)).await;
+        let instance = compute.instance(name, Deadline::within(limit)).await?;
         match summary {
             Err(error) if instance.as_ref().is_some_and(Instance::is_running) => Err(error),
             summary => Ok((instance, summary.unwrap_or_default())),
         }
     };
     let (phase, detail) = match read.await {
-        Ok((instance, summary)) => judge(instance.as_ref(), summary, since),
+        Ok((instance, summary)) => {
+            let own = phase_of(instance.as_ref(), summary.as_ref(), since);
+            let ready = summary.filter(|_| own.0 == Some(Phase::Ready));
+            let overruled = ready.and_then(|summary| overrule(name, &summary));
+            overruled.map_or(own, |(phase, detail)| (Some(phase), detail))
+        }
         Err(crate::Error::GaveUp { last, .. }) => {
             (None, format!("the Compute API doesn't answer: {last}"))
         }
@@ -126,10 +148,11 @@ async fn look(
     Ok(VmStatus { name: name.into(), phase, detail: one_line(&detail, 1000) })
 }
 
-/// Guest attributes outlive a stop, so only a running VM's count, and only from its last start.
-fn judge(
+/// A VM's phase, if its summary can be trusted, and the detail to show. Guest attributes outlive a
+/// stop, so only a running VM's count, and only from its last start.
+pub fn phase_of(
     instance: Option<&Instance>,
-    summary: Option<Summary>,
+    summary: Option<&Summary>,
     since: Option<Timestamp>,
 ) -> (Option<Phase>, String) {
     let Some(instance) = instance else { return (None, "there is no such VM yet".into()) };
@@ -145,5 +168,8 @@ fn judge(
     if let Some(since) = since.filter(|since| summary.time < *since) {
         return (None, format!("running, and has not reported since {since:.0}"));
     }
-    (Some(summary.phase), summary.reason.or(summary.waiting_for).unwrap_or_default())
+    (
+        Some(summary.phase),
+        summary.reason.clone().or(summary.waiting_for.clone()).unwrap_or_default(),
+    )
 }
