@@ -27,8 +27,12 @@ class Cloud(cloud.Cloud):
     def add_runtime_config(self, name: str = "runtimeconfig-qw") -> None:
         """With the role that a site adds to the guide's in order to use one."""
         self.call("PUT", f"configs/{name}")
-        member = "serviceAccount:qw-control@example-lab.iam.gserviceaccount.com"
-        self.call("POST", "grants", {"role": "roles/runtimeconfig.admin", "member": member})
+        self.grant("roles/runtimeconfig.admin", "control")
+
+    def grant(self, role: str, *machines: str) -> None:
+        for machine in machines:
+            member = f"serviceAccount:qw-{machine}@example-lab.iam.gserviceaccount.com"
+            self.call("POST", "grants", {"role": role, "member": member})
 
     def add_software_disk(self, kind: str, image: str | None = SOFTWARE_IMAGE) -> None:
         self.call("PUT", "disks/qw-cns", {"type": kind, "size_gb": 20, "source_image": image})

@@ -7,13 +7,13 @@ mod runtime_config;
 use anyhow::Result;
 use mill_core::cluster::names;
 use mill_core::cluster::role::Role;
-use mill_core::cluster::settings::{RawSettings, Settings, elastic};
+use mill_core::cluster::settings::{RawSettings, Settings, elastic, keys};
 use mill_core::cluster::vm::{Attributes, Vm};
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Finding, Severity};
 use mill_gce::{Cloud, Deadline};
 
 pub use power::PowerSettings;
-use runtime_config::Reader;
+use runtime_config::{Read, Reader};
 pub use runtime_config::{RuntimeConfigState, Waiter};
 
 use crate::host::Host;
@@ -37,6 +37,28 @@ pub struct Loaded {
     pub role: Role,
     pub waiter: Option<Waiter>,
     pub findings: Vec<Finding>,
+    /// `None` if the runtime config was needed, and went unread.
+    read: Option<Read>,
+}
+
+impl Loaded {
+    /// The settings after a change to the VM's metadata. `None` if the runtime config should be
+    /// read again, which a crowd of compute nodes does only for a config of another name.
+    pub fn updated(self, vm: &Vm) -> Option<Self> {
+        let updated = combine(vm, self.read?);
+        let config = |raw: &RawSettings| raw.0.get(keys::RUNTIME_CONFIG.name).cloned();
+        let is_current = match self.role {
+            Role::Compute => config(&updated.raw) == config(&self.raw),
+            _ => updated.raw == self.raw,
+        };
+        is_current.then_some(updated)
+    }
+}
+
+/// Whether a later load replaces this finding.
+pub fn is_about_settings(finding: &Finding) -> bool {
+    let codes = ["setting-unknown", "setting-invalid", "runtime-config-unreachable"];
+    finding.severity != Severity::Note && codes.contains(&finding.code.as_str())
 }
 
 /// The role as far as the attributes tell, broken or not.
@@ -73,16 +95,27 @@ async fn load_as(
     host: &Host,
     deadline: Deadline,
 ) -> Loaded {
-    let read = Box::pin(runtime_config::read(reader, cloud, vm, host, deadline)).await;
+    combine(vm, Box::pin(runtime_config::read(reader, cloud, vm, host, deadline)).await)
+}
+
+fn combine(vm: &Vm, mut read: Read) -> Loaded {
     let raw = RawSettings::gather(vm, &read.variables);
     let role = role(&raw, vm);
     let mut findings = RawSettings::misnamed(vm, &read.variables);
-    findings.extend(read.finding);
+    findings.extend(read.finding.clone());
     if role == Role::Control {
         findings.extend(elastic::findings(&raw, vm));
     }
+    let is_reusable = read.error.is_none();
     // Without the cluster's name, the runtime config's is wrong too, and that is only a symptom.
-    let unread = read.error.filter(|_| vm.cluster().is_ok());
+    let unread = read.error.take().filter(|_| vm.cluster().is_ok());
     let settings = unread.map_or_else(|| Ok(Settings::check(&raw, vm)?), Err);
-    Loaded { settings, raw, role, waiter: read.waiter, findings }
+    Loaded {
+        settings,
+        raw,
+        role,
+        waiter: read.waiter.clone(),
+        findings,
+        read: is_reusable.then_some(read),
+    }
 }

@@ -24,9 +24,10 @@ use crate::host::{Host, paths};
 /// The last good reply. It may hold `node-metadata`, so only root and `slurm` may read it.
 const SAVED: StateFile = StateFile::new(paths::RUNTIME_CONFIG, 1, Some("slurm"));
 
-/// How long a config that the reader can do without is retried, and how long one reply may take.
+/// How long a config that the reader can do without is retried, and how long its token and its
+/// reply may take together.
 const BRIEF_TIMEOUT: Duration = Duration::from_millis(1700);
-const BRIEF_TRY: Duration = Duration::from_secs(4);
+const BRIEF_TRY: Duration = Duration::from_millis(4500);
 /// How long a new node goes by its controller's values before it reads the config itself.
 const INHERITED_LIFE: SignedDuration = SignedDuration::from_mins(14);
 /// A boot's signal takes one write and three reads. Google allows 1,200 and 6,000 a minute.

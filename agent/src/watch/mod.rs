@@ -1,6 +1,7 @@
 //! The resident part: preemption, maintenance, end of life and new config.
 
 mod follow;
+mod follow_settings;
 mod guard;
 mod lifetime;
 mod peers;
@@ -15,22 +16,18 @@ use mill_core::cluster::role::Role;
 use mill_core::cluster::settings::Settings;
 use mill_core::cluster::vm::Vm;
 use mill_core::diagnostic::Finding;
-use mill_gce::{Cloud, Deadline};
+use mill_gce::Cloud;
 use tokio::sync::watch::{self, Receiver, Sender};
-use tokio::time::sleep;
 
 pub use shutdown::shut_down;
 
 use crate::config::slurm_config;
 use crate::host::{Host, sd_notify};
-use crate::settings;
 use crate::slurmctl::this_node::ThisNode;
 use crate::status::watch_file;
 use crate::status::watch_state::WatchState;
 
 const CLOUD_TIMEOUT: Duration = Duration::from_secs(30);
-/// The runtime config gives no notice of a change.
-const SETTINGS_INTERVAL: Duration = Duration::from_secs(900);
 
 /// What the tasks share.
 struct Watch<'a> {
@@ -76,7 +73,7 @@ pub async fn run(cloud: &Cloud, host: &Host) -> Infallible {
         tokio::join!(
             follow_vm,
             follow_maintenance,
-            Box::pin(watch.follow_settings(vms.subscribe(), &sender)),
+            Box::pin(follow_settings::run(&watch, vms.subscribe(), &sender)),
             Box::pin(lifetime::find_deadline(&watch, feed.clone(), &deadline)),
             Box::pin(guard::run(
                 &watch,
@@ -96,47 +93,6 @@ pub async fn run(cloud: &Cloud, host: &Host) -> Infallible {
 }
 
 impl Watch<'_> {
-    async fn follow_settings(
-        &self,
-        mut vms: Receiver<Option<Vm>>,
-        feed: &Sender<Option<Rc<VmSettings>>>,
-    ) {
-        loop {
-            let vm = vms.borrow_and_update().clone();
-            if let Some(vm) = vm {
-                self.read_settings(vm, feed).await;
-            }
-            tokio::select! {
-                _ = vms.changed() => {}
-                () = sleep(jittered(SETTINGS_INTERVAL)) => {}
-            }
-        }
-    }
-
-    async fn read_settings(&self, vm: Vm, feed: &Sender<Option<Rc<VmSettings>>>) {
-        let earlier = feed.borrow().clone();
-        let (role, settings) = match &earlier {
-            // A new bundle or SSH key is no reason to wait for the runtime config.
-            Some(machine)
-                if machine.vm != vm && own_attributes(&machine.vm).eq(own_attributes(&vm)) =>
-            {
-                (machine.role, machine.settings.clone())
-            }
-            _ => {
-                let loaded =
-                    settings::load(self.cloud, &vm, self.host, Deadline::after(CLOUD_TIMEOUT))
-                        .await;
-                let problem = loaded.settings.as_ref().err().map(|error| format!("{error:#}"));
-                self.report(
-                    "settings",
-                    problem.map(|problem| Finding::warning("setting-refused", problem)),
-                );
-                (loaded.role, loaded.settings.ok().or_else(|| earlier?.settings.clone()))
-            }
-        };
-        feed.send_replace(Some(Rc::new(VmSettings { vm, role, settings })));
-    }
-
     fn note(&self, change: impl FnOnce(&mut WatchState)) {
         let mut watch_state = self.watch_state.borrow_mut();
         let before = watch_state.clone();
@@ -165,11 +121,6 @@ impl Watch<'_> {
 fn this_node(host: &Host, vm_name: Option<&str>) -> Option<ThisNode> {
     let host_name = host.name()?;
     ThisNode::find(slurm_config::installed(host)?, vm_name.map_or(host_name, Into::into))
-}
-
-fn own_attributes(vm: &Vm) -> impl Iterator<Item = (&String, &String)> {
-    let all = vm.instance_attributes.iter().chain(&vm.project_attributes);
-    all.filter(|(key, _)| key.contains("mill-") || *key == "cluster")
 }
 
 /// Waits for the first settings, and from then on gives the latest.
