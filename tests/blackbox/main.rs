@@ -8,6 +8,7 @@ mod binary;
 mod boot;
 mod bundles;
 mod config_guards;
+mod credentials;
 mod faults;
 mod host_key;
 mod metadata;
