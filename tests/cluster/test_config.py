@@ -141,6 +141,48 @@ def test_no_new_machine_runs_a_config_that_the_controller_refused(following, spa
     assert cause in login.wait_for_phase("ready", "failed")["reason"]
 
 
+def test_a_new_login_node_fails_on_a_config_that_slurm_cannot_read(cluster, spare_vms):
+    publish_with(cluster, "NodeName=hpc-node-std-3 RealMemory=16G\n")
+    login = cluster.create("login-4")
+    reason = login.wait_for_phase("ready", "failed")["reason"]
+    assert "Slurm can't read the config" in reason and "nodes.conf:" in reason
+    assert login.attempt("sinfo").returncode == 1
+    until("the signal", lambda: (login.signal("slurmconf") or "").startswith("FAILED"))
+    cluster.publish()
+    assert login.rerun_agent()["phase"] == "ready"
+
+
+def test_local_secrets_outlive_installs_by_each_unit(following):
+    cluster, control = following, following.control
+    files = "/etc/slurm/slurmdbd.conf /etc/slurm/jwt_hs256.key"
+    control.run(f"for file in {files}; do install -m600 -oslurm <(echo $RANDOM) $file; done")
+    describe = f"cat {files}; stat -c '%U %a' {files}"
+    before = control.run(describe)
+    wait_for_revision(cluster.publish(), control, cluster.login)
+    control.run("systemctl stop mill-agent-watch")
+    try:
+        for unit in "slurmconf", "slurmctld":
+            published = cluster.publish()
+            control.run(f"systemctl reload {unit}")
+            assert (revision(control), control.run(describe)) == (published, before)
+    finally:
+        control.run(f"rm -f {files}; systemctl start mill-agent-watch")
+
+
+def test_a_node_in_another_zone_follows_its_controller(following):
+    cluster, name = following, following.nodes[1].name
+    cluster.control.run(f"scontrol update NodeName={name} State=POWER_DOWN_FORCE")
+    cluster.wait_for_node(name, "idle~")
+    cluster.set("node-zone", "us-central1-f")
+    cluster.control.run(f"scontrol update NodeName={name} State=POWER_UP")
+    cluster.wait_for_node(name, "idle")
+    node = cluster.nodes[1]
+    node.wait_until_ready()
+    assert cluster.cloud.call("GET", f"vms/{name}")["vm"]["zone"] == "us-central1-f"
+    wait_for_revision(publish_with(cluster, "KillWait=10\n"), node)
+    assert "controller-unknown" not in node.run("mill-agent status --json")
+
+
 def test_a_config_that_drops_a_busy_node_is_refused_on_every_path(cluster):
     control, busy = cluster.control, cluster.nodes[1]
     job = cluster.submit(f"-w {busy.name} --wrap='until [ -e /tmp/go ]; do sleep 1; done; echo ok'")

@@ -82,22 +82,10 @@ pub async fn update_slurmctld(host: &Host, may_be_down: bool) -> Result<(), NotT
     }
 }
 
-/// Whether what `scontrol reconfigure` said is about the config, and not about the connection.
+/// Whether what `scontrol reconfigure` said is slurmctld's answer about the config. It has two such
+/// answers, while a connection can fail in any number of ways.
 fn is_verdict(complaint: &str) -> bool {
-    const TROUBLES: [&str; 10] = [
-        "timed out",
-        "unable to contact",
-        "zero bytes",
-        "connection",
-        "communication",
-        "in progress",
-        "temporarily",
-        "authentication",
-        "credential",
-        "invalid user",
-    ];
-    let complaint = complaint.to_lowercase();
-    !complaint.is_empty() && !TROUBLES.iter().any(|trouble| complaint.contains(trouble))
+    ["Unspecified error", "requires restart"].iter().any(|answer| complaint.contains(answer))
 }
 
 /// Whether slurmctld ended by its own doing, and was not stopped, killed or timed out.
@@ -118,6 +106,9 @@ mod tests {
             "Unable to contact slurm controller (connect failure)",
             "Zero Bytes were transmitted or received",
             "Protocol authentication error",
+            "Message receive failure",
+            "No route to host",
+            "Slurm backup controller in standby mode",
         ] {
             assert!(!is_verdict(&format!("slurm_reconfigure error: {trouble}")), "{trouble}");
         }
