@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from booting import bundle
 from harness.process import until
 from watched import (
     NODE,
@@ -66,3 +67,16 @@ def test_the_controller_takes_a_good_config_and_no_other(daemonized):
     until("the announcement", lambda: announced(cluster) == "r6")
     assert "= 7 sec" in cluster.run("scontrol", "show", "config")
     assert finding(cluster, "config-refused") is None
+
+
+def test_slurm_loses_the_jobs_of_a_dropped_partition_so_such_a_config_is_refused(any_slurm):
+    cluster = any_slurm
+    cluster.start("PartitionName=old Nodes=ALL", boot_vms=False)
+    job = cluster.run("sbatch", "--parsable", "--hold", "-pold", "-o/dev/null", "--wrap=true")
+    cluster.cloud.call("PUT", "project/attributes/qw_slurm_config", bundle(cluster))
+    assert "partition old, which has jobs" in cluster.agent("slurmconf", code=1)["error"]["message"]
+
+    conf = cluster.root / "etc/slurm/slurm.conf"
+    conf.write_text(conf.read_text().replace("PartitionName=old", "PartitionName=new"))
+    cluster.run("scontrol", "reconfigure")
+    until("the job to go", lambda: job not in cluster.run("squeue", "--noheader", "--format=%i"))

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use mill_core::slurm::Config;
 
 use super::context::Boot;
+use crate::config::slurm_config;
 use crate::host::accounts::Owner;
 
 /// The keys of slurm.conf that say where one daemon writes.
@@ -27,7 +28,7 @@ pub const SLURMD: Places = Places {
 
 pub const SLURMCTLD: Places = Places {
     user: "SlurmUser",
-    folder: ("StateSaveLocation", "/var/spool"),
+    folder: slurm_config::STATE_FOLDER,
     logs: &["SlurmctldLogFile", "SlurmSchedLogFile", "JobCompLoc"],
     pid_file: "SlurmctldPidFile",
 };

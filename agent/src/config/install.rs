@@ -13,7 +13,7 @@ use mill_gce::{Cloud, Deadline};
 use tokio::task::spawn_blocking;
 
 use super::fetch::fetch;
-use super::{busy_nodes, fallback, folder, local_secrets, refusal, slurm_config, vet};
+use super::{fallback, folder, job_guard, local_secrets, refusal, slurm_config, vet};
 use crate::host::paths::{SLURM_BACKUP, SLURM_DIR, SLURM_STAGING};
 use crate::host::swap::{self, Staging};
 use crate::host::{Host, lock};
@@ -121,7 +121,7 @@ impl Installer {
         let Some(current) = slurm_config::installed(&self.host) else { return Ok(()) };
         let is_named = current.controllers().iter().any(|controller| controller.name == vm.name);
         if policy.role == Role::Control || is_named {
-            busy_nodes::require_kept(&self.host, &current, staging.path(), version).await
+            job_guard::require_kept(&self.host, &current, staging.path(), version).await
         } else if policy.expect_version.is_none() {
             refusal::require_none_by_controller(&self.host, &current, version).await
         } else {

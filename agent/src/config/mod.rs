@@ -1,10 +1,10 @@
 //! The Slurm config on this machine: reading, installing and rolling back.
 
-pub mod busy_nodes;
 pub mod fallback;
 pub mod fetch;
 pub mod folder;
 pub mod install;
+pub mod job_guard;
 mod local_secrets;
 pub mod refusal;
 pub mod rollback;

@@ -13,6 +13,9 @@ use crate::host::Host;
 use crate::host::paths::SLURM_CONF;
 use crate::slurmctl::slurm_install;
 
+/// The key that says where slurmctld saves its state, and its default.
+pub const STATE_FOLDER: (&str, &str) = ("StateSaveLocation", "/var/spool");
+
 /// Several times the config of the largest cluster.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 

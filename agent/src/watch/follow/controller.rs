@@ -9,7 +9,7 @@ use super::daemon::{NotTaken, SCONTROL_TIMEOUT, update_slurmctld};
 use super::{ConfigVersions, Next, install};
 use crate::config::install::Policy;
 use crate::config::refusal::{self, Refusal};
-use crate::config::{busy_nodes, rollback, slurm_config};
+use crate::config::{job_guard, rollback, slurm_config};
 use crate::host::Host;
 use crate::host::paths::{CONFIG_PENDING, SLURM_DIR};
 use crate::status;
@@ -35,7 +35,7 @@ pub async fn apply(watch: &Watch<'_>, versions: &ConfigVersions) -> Result<Next>
             installed?
         }
         (None, Some(installed)) if is_interrupted => installed.clone(),
-        (None, _) => return busy_nodes::end_postponement(host).map(|()| Next::Done),
+        (None, _) => return job_guard::end_postponement(host).map(|()| Next::Done),
     };
     let outcome = match update_slurmctld(host, false).await {
         Ok(()) => Ok(Next::Done),

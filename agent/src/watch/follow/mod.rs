@@ -20,8 +20,8 @@ use mill_gce::Deadline;
 use tokio::time::{Instant, sleep};
 
 use super::{CLOUD_TIMEOUT, SettingsFeed, VmSettings, Watch, jittered, latest};
-use crate::config::busy_nodes;
 use crate::config::install::{Installer, Policy};
+use crate::config::job_guard;
 use crate::status::{self, report_file};
 use announce::Announcer;
 use pace::{LONGEST_PAUSE, Pace};
@@ -99,7 +99,7 @@ async fn versions(
     }
     let published = source.version(watch, machine).await;
     let is_postponed = machine.role == Role::Control
-        && busy_nodes::postponed(watch.host).is_some_and(|version| Some(version) == published);
+        && job_guard::postponed(watch.host).is_some_and(|version| Some(version) == published);
     Some(ConfigVersions {
         installed: status::installed_version(watch.host, report.as_ref()),
         follows: is_postponed || machine.settings.as_ref().is_some_and(|all| all.follow_config),
