@@ -10,6 +10,15 @@ from lab.machine import Disk, Machine
 MIB = 256
 
 
+def test_the_file_system_follows_a_disk_that_grows_in_use(cluster):
+    filer, size = cluster.filer, "df --output=size /srv/mill | tail -1"
+    before = int(filer.run(size))
+    # This comes before the disk is moved to NVMe, which QEMU can't resize in use.
+    filer.qmp("block_resize", device="filer", size=2 * cluster.data_disk.path.stat().st_size)
+    until("the file system to grow", lambda: int(filer.run(size)) > 1.9 * before)
+    cluster.nodes[0].run("date >/mill/data/after-growing")
+
+
 def test_data_survives_a_new_boot_disk_a_smaller_machine_and_a_larger_disk(cluster):
     filer, node = cluster.filer, cluster.nodes[0]
     size, threads = "df --output=size /srv/mill | tail -1", "cat /proc/fs/nfsd/threads"

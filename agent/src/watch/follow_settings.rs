@@ -12,7 +12,6 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{CLOUD_TIMEOUT, VmSettings, Watch, jittered};
 use crate::settings::{self, Loaded};
-use crate::status::report_file;
 
 /// The runtime config gives no notice of a change. At this pace 5,000 nodes use 6% of its quota.
 const INTERVAL: Duration = Duration::from_secs(900);
@@ -72,13 +71,5 @@ fn report(watch: &Watch<'_>, loaded: &Loaded) {
             state.findings.insert(format!("{TOPIC}-{index}"), finding.clone());
         }
     });
-
-    let is_outdated = |old: &Finding| settings::is_about_settings(old) && !findings.contains(old);
-    let boot = report_file::load(watch.host).ok().flatten();
-    if boot.is_some_and(|boot| boot.findings.iter().any(is_outdated))
-        && let Err(error) =
-            report_file::amend(watch.host, |boot| boot.findings.retain(|old| !is_outdated(old)))
-    {
-        tracing::warn!("{error:#}");
-    }
+    watch.retract(|old| settings::is_about_settings(old) && !findings.contains(old));
 }

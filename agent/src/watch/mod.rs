@@ -1,5 +1,6 @@
-//! The resident part: preemption, maintenance, end of life and new config.
+//! The resident part: preemption, maintenance, end of life, new config, and the filer's disk.
 
+mod data_disk;
 mod follow;
 mod follow_settings;
 mod guard;
@@ -24,8 +25,8 @@ pub use shutdown::shut_down;
 use crate::config::slurm_config;
 use crate::host::{Host, sd_notify};
 use crate::slurmctl::this_node::ThisNode;
-use crate::status::watch_file;
 use crate::status::watch_state::WatchState;
+use crate::status::{report_file, watch_file};
 
 const CLOUD_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -83,6 +84,7 @@ pub async fn run(cloud: &Cloud, host: &Host) -> Infallible {
             )),
             Box::pin(follow::run(&watch, feed.clone())),
             Box::pin(peers::run(&watch, feed.clone())),
+            Box::pin(data_disk::run(&watch, feed.clone())),
         )
     };
     tokio::select! {
@@ -99,6 +101,17 @@ impl Watch<'_> {
         change(&mut watch_state);
         if *watch_state != before
             && let Err(error) = watch_file::save(self.host, &watch_state)
+        {
+            tracing::warn!("{error:#}");
+        }
+    }
+
+    /// Takes findings that no longer hold out of the boot's report.
+    fn retract(&self, is_outdated: impl Fn(&Finding) -> bool) {
+        let boot = report_file::load(self.host).ok().flatten();
+        if boot.is_some_and(|boot| boot.findings.iter().any(&is_outdated))
+            && let Err(error) =
+                report_file::amend(self.host, |boot| boot.findings.retain(|old| !is_outdated(old)))
         {
             tracing::warn!("{error:#}");
         }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use mill_core::cluster::names;
-use mill_core::diagnostic::Finding;
 
 use crate::boot::context::Boot;
 use crate::boot::progress::{Done, done};
@@ -34,10 +33,7 @@ pub async fn mount(boot: &Boot<'_>) -> Result<Done> {
     match format::grow(&device).await {
         Ok(true) => detail += ", grown",
         Ok(false) => {}
-        Err(error) => {
-            let message = format!("the file system doesn't fill the data disk: {error:#}");
-            boot.progress.add_findings([Finding::warning("disk-not-grown", message)]);
-        }
+        Err(finding) => boot.progress.add_findings([finding]),
     }
     bind_homes(boot).await?;
     done(detail)
@@ -61,7 +57,7 @@ async fn bind_homes(boot: &Boot<'_>) -> Result<()> {
 async fn make_ready(boot: &Boot<'_>) -> Result<(PathBuf, &'static str)> {
     let device = boot.wait_for_disk("the data disk", DEVICE_NAME).await?;
     if let Some(source) = disk::mounted_at(DATA) {
-        let is_same = Path::new(&source).canonicalize().is_ok_and(|source| source == device);
+        let is_same = disk::is_same(&source, &device);
         ensure!(is_same, "{source} is mounted at {DATA}, in place of the data disk; unmount it");
         return Ok((device, "mounted already"));
     }

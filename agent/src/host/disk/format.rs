@@ -10,12 +10,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use mill_core::diagnostic::Finding;
 use uuid::Uuid;
 
 use super::ext4::{PRIMARY_OFFSET, Superblock};
 use super::size;
 use crate::host::command::Command;
 
+pub const NOT_GROWN: &str = "disk-not-grown";
 const MARKER: &[u8; 32] = b"mill-agent unfinished format v1\n";
 const MARKER_BLOCK: usize = 4096;
 /// The new file system stops this far short of the end, clear of the marker.
@@ -86,11 +88,20 @@ pub fn forget_marker(device: &Path) -> Result<()> {
 }
 
 /// Grows the mounted file system to fill a disk that has grown. Gives `false` if it had not.
-pub async fn grow(device: &Path) -> Result<bool> {
-    let disk = File::open(device)?;
-    let used = Superblock::read(&disk, PRIMARY_OFFSET)?.map_or(u64::MAX, |found| found.size_bytes);
-    if size(&disk)?.saturating_sub(used) <= 4 * RESERVED_BYTES {
-        return Ok(false);
-    }
-    Command::new("resize2fs").args([device]).stdout(LIMIT).await.map(|_| true)
+pub async fn grow(device: &Path) -> Result<bool, Finding> {
+    let work = async {
+        let disk = File::open(device)?;
+        let superblock = Superblock::read(&disk, PRIMARY_OFFSET)?;
+        let used = superblock.map_or(u64::MAX, |found| found.size_bytes);
+        if size(&disk)?.saturating_sub(used) <= 4 * RESERVED_BYTES {
+            return Ok(false);
+        }
+        Command::new("resize2fs").args([device]).stdout(LIMIT).await.map(|_| true)
+    };
+    work.await.map_err(|error| {
+        Finding::warning(
+            NOT_GROWN,
+            format!("the file system doesn't fill the data disk: {error:#}"),
+        )
+    })
 }

@@ -61,6 +61,11 @@ pub fn mounted_at(mountpoint: &str) -> Option<String> {
     mounts.into_iter().rev().find(|mount| mount.fs_file == mountpoint).map(|mount| mount.fs_spec)
 }
 
+/// Whether the source of a mount is `device`, as [`find`] gives it.
+pub fn is_same(source: &str, device: &Path) -> bool {
+    Path::new(source).canonicalize().is_ok_and(|source| source == device)
+}
+
 pub struct LocalMount<'a> {
     pub what: &'a Path,
     pub mountpoint: &'a str,
