@@ -216,7 +216,10 @@ def test_a_config_that_drops_a_partition_with_jobs_is_refused_on_every_path(clus
     # The restart asked for the new config, so it comes once it can.
     cluster.control.run(f"scancel {job}")
     wait_for_revision(published, cluster.control)
-    until("slurmctld to take it", lambda: cluster.control.attempt("sinfo -ah -p old -o %P").stdout == "")
+    until(
+        "slurmctld to take it",
+        lambda: cluster.control.attempt("sinfo -ah -p old -o %P").stdout == "",
+    )
 
 
 def test_a_config_that_drops_a_busy_node_is_refused_on_every_path(cluster):

@@ -101,7 +101,9 @@ def test_a_new_node_has_its_controllers_values_while_the_config_is_throttled(clu
 
 
 @pytest.mark.parametrize("has_config", [False, True])
-def test_a_boot_in_a_large_cluster_makes_no_call_to_runtime_configurator(cluster, cloud, has_config):
+def test_a_boot_in_a_large_cluster_makes_no_call_to_runtime_configurator(
+    cluster, cloud, has_config
+):
     if has_config:
         store(cloud, shared_home="true")
     cloud.call("PUT", "project/attributes/qw_slurm_config", bundle(cluster))
