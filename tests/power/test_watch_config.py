@@ -52,8 +52,8 @@ def test_the_controller_takes_a_good_config_and_no_other(daemonized):
     for revision, text, cause in [
         ("r3", good.replace("std-[1-3] Port=[7001", "std-[2-3] Port=[7002"), f"removes {NODE}"),
         ("r4", good + "NodeName=n1 RealMemory=16G\n", "RealMemory"),
-        # This parses, and only slurmctld finds that there is no such plugin.
-        ("r5", good + "PriorityType=priority/absent\n", "revision r2 is back"),
+        # Slurm has this plugin, and only slurmctld finds that it is not installed.
+        ("r5", good + "JobCompType=jobcomp/elasticsearch\n", "revision r2 is back"),
     ]:
         conf.write_text(text)
         publish(cluster, revision)
