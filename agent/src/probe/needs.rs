@@ -17,6 +17,22 @@ const PLUGIN_FOLDERS: [&str; 4] = [
 
 /// `None` if it can't be told, as for a plugin where no Slurm is installed.
 pub fn is_met(need: &Need) -> Option<bool> {
+    let has_slurm = || PLUGIN_FOLDERS.iter().any(|folder| Path::new(folder).is_dir());
+    look_for(need).filter(|&is_there| is_there || !comes_with_slurm(need) || has_slurm())
+}
+
+/// Slurm's package makes these, so a machine without Slurm can't be faulted for them.
+fn comes_with_slurm(need: &Need) -> bool {
+    match need {
+        Need::User(name) => name == "slurm",
+        Need::WorkFolder(path) => {
+            ["/var/lib/slurm", "/var/log/slurm"].iter().any(|top| Path::new(path).starts_with(top))
+        }
+        _ => false,
+    }
+}
+
+fn look_for(need: &Need) -> Option<bool> {
     match need {
         Need::Plugin { file, folders } | Need::OtherPlugin { file, folders } => {
             has_plugin(file, folders)
