@@ -1,9 +1,11 @@
 //! The reference's settings, finding codes and class flags.
 
 use mill_core::cluster::node_class::flags;
+use mill_core::diagnostic::Code;
+use strum::IntoEnumIterator;
 
 use crate::markdown::Page;
-use crate::support::{Scratch, assert_same, files_in, read};
+use crate::support::{Scratch, assert_same};
 
 /// Each key with its default, for a cluster named `demo`.
 fn real_settings() -> Vec<(String, Option<String>)> {
@@ -35,27 +37,12 @@ fn the_manual_sets_only_settings_that_exist() {
     }
 }
 
-/// The agent's source, with no white space, so that its layout doesn't matter.
-fn source() -> String {
-    let files = [files_in("agent/src"), files_in("crates")].concat();
-    files.iter().map(read).collect::<String>().split_whitespace().collect()
-}
-
-/// No list of codes exists, and few can be provoked here, so this reads the source.
 #[test]
 fn the_reference_has_every_finding_code() {
-    let (source, reference) = (source(), Page::reference());
-    let rows = reference.rows(&["findings-in-a-config", "findings-on-a-machine"]);
-    let documented: Vec<_> = rows.iter().flat_map(|[codes, _, _]| codes.spans()).collect();
-
-    let openings =
-        ["error(\"", "warning(\"", "note(\"", "warn(\"", "finding(\"", "severity,\"", "letcode=\""];
-    let is_code = |text: &&str| text.chars().all(|c| c.is_ascii_lowercase() || c == '-');
-    let made = openings.iter().flat_map(|opening| source.split(opening).skip(1));
-    let made = made.filter_map(|rest| rest.split('"').next()).filter(is_code);
-    // Some codes reach their finding through a variable.
-    let named = documented.iter().filter(|code| source.contains(&format!("\"{code}\"")));
-    assert_same(documented.clone(), made.map(String::from).chain(named.cloned()));
+    let rows = Page::reference().rows(&["findings-in-a-config", "findings-on-a-machine"]);
+    let documented = rows.iter().flat_map(|[codes, _, _]| codes.spans());
+    let known = Code::iter().filter(|code| !matches!(code, Code::Unknown(_)));
+    assert_same(documented, known.map(String::from));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The key with which Slurm's daemons and commands trust each other.
 
 use anyhow::{Result, bail, ensure};
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::failure::Failure;
 use mill_core::slurm::Config;
 use mill_gce::secrets::{self, Secret};
@@ -28,7 +28,7 @@ pub async fn install(boot: &Boot<'_>, config: &Config) -> Result<()> {
         (_, None) if has_key => {}
         (_, None) => {
             let message = "there is no munge key, so jobs need CredType=cred/none in slurm.conf";
-            boot.progress.add_findings([Finding::note("cred-type", message)]);
+            boot.progress.add_findings([Finding::note(Code::CredType, message)]);
             return Ok(());
         }
         _ => return Ok(()),
@@ -57,7 +57,7 @@ async fn start_munge(boot: &Boot<'_>) -> Result<Done> {
                 Ok(_) => (Job::Restart, format!("key from {name}")),
                 Err(error) if has_key => {
                     let message = format!("the munge key from before stays in use: {error:#}");
-                    boot.progress.add_findings([Finding::warning("munge-key-kept", message)]);
+                    boot.progress.add_findings([Finding::warning(Code::MungeKeyKept, message)]);
                     (Job::Start, "key from before".into())
                 }
                 Err(error) => return Err(error),

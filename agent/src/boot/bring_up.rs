@@ -4,7 +4,7 @@ use anyhow::Result;
 use mill_core::cluster::role::Role;
 use mill_core::cluster::settings::{Settings, Source};
 use mill_core::cluster::vm::Vm;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_gce::{Cloud, Deadline};
 use tokio::sync::oneshot;
 
@@ -115,7 +115,7 @@ impl EarlyBoot<'_> {
             // slurmctld starts on the config that it had, and `watch` finishes the install.
             Err(error) if error.is::<Postponed>() => {
                 self.progress
-                    .add_findings([Finding::note("config-postponed", format!("{error:#}"))]);
+                    .add_findings([Finding::note(Code::ConfigPostponed, format!("{error:#}"))]);
                 Ok(Change::None)
             }
             Err(error) => Err(error),
@@ -128,7 +128,7 @@ async fn start_role(boot: &Boot<'_>, installed: Result<()>) -> Result<()> {
     let Err(error) = installed else { return roles::bring_up(boot).await };
     let Some(revision) = boot.progress.report().revision.clone() else { return Err(error) };
     if let Err(later) = roles::bring_up(boot).await {
-        boot.progress.add_findings([Finding::error("last-good-config", format!("{later:#}"))]);
+        boot.progress.add_findings([Finding::error(Code::LastGoodConfig, format!("{later:#}"))]);
     }
     Err(error.context(format!("revision {revision} of the config stays in use")))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use mill_core::cluster::names::guest_attribute::HOST_KEY;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_gce::Cloud;
 use mill_gce::secrets::{self, Secret};
 
@@ -46,7 +46,7 @@ pub async fn install(boot: &Boot<'_>) {
     };
     if let Err(error) = boot.progress.step("ssh host key", work).await {
         let message = format!("sshd keeps a host key of its own: {error:#}");
-        boot.progress.add_findings([Finding::warning("ssh-host-key", message)]);
+        boot.progress.add_findings([Finding::warning(Code::SshHostKey, message)]);
     }
 }
 
@@ -93,7 +93,7 @@ pub async fn publish(host: &Host, cloud: &Cloud, progress: &Progress, timeout: D
     };
     if let Err(error) = work.await {
         let message = format!("cannot publish the host key for `gcloud compute ssh`: {error:#}");
-        progress.add_findings([Finding::warning("ssh-host-key", message)]);
+        progress.add_findings([Finding::warning(Code::SshHostKey, message)]);
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use mill_core::cluster::settings::{Automounter, Settings};
 use mill_core::cluster::vm::Vm;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_gce::Cloud;
 
 use super::context::Boot;
@@ -32,7 +32,7 @@ pub async fn prepare(
             && let Err(error) = host.queue_job(Job::Restart, "systemd-timesyncd.service").await
         {
             let message = format!("something else must keep this clock right: {error:#}");
-            progress.add_findings([Finding::note("time-unmanaged", message)]);
+            progress.add_findings([Finding::note(Code::TimeUnmanaged, message)]);
         }
         done(format!("host name {}, time from {server}", vm.name))
     };

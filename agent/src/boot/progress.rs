@@ -84,9 +84,9 @@ impl Progress {
         for finding in findings {
             let Finding { code, message, .. } = &finding;
             match finding.severity {
-                Severity::Note => tracing::info!(code, "note: {message}"),
-                Severity::Warning => tracing::warn!(code, "{message}"),
-                Severity::Error => tracing::error!(code, "{message}"),
+                Severity::Note => tracing::info!(%code, "note: {message}"),
+                Severity::Warning => tracing::warn!(%code, "{message}"),
+                Severity::Error => tracing::error!(%code, "{message}"),
             }
             self.update(|report| report.add_findings([finding]));
         }

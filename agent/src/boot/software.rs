@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use mill_core::cluster::names;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::formats::report::{Package, Software};
 use mill_core::text::environment::{OLD_SLURM, is_in_old_slurm};
 
@@ -60,7 +60,7 @@ async fn set_up(boot: &Boot<'_>) -> Result<Done> {
         let message = format!(
             "the software disk has a Slurm of its own in {OLD_SLURM}; it is not used, and can go"
         );
-        boot.progress.add_findings([Finding::warning("software-old-slurm", message)]);
+        boot.progress.add_findings([Finding::warning(Code::SoftwareOldSlurm, message)]);
     }
     let software = contents(host);
     let detail = format!("{} packages at /opt", software.packages.len());

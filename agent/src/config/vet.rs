@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use mill_core::diagnostic::Diagnostic;
+use mill_core::diagnostic::{Code, Diagnostic};
 use mill_core::failure::Failure;
 use mill_core::slurm::{CONFIG_DIR, Config, Version};
 
@@ -63,7 +63,7 @@ fn first_error(host: &Host, dir: &Path, version: Version) -> Option<(Breakage, S
 
 fn first(problems: &[Diagnostic], breakage: Breakage) -> Option<(Breakage, String)> {
     let first = problems.iter().find(|problem| problem.is_error())?;
-    let breakage = if first.code == "missing-key" { Breakage::WontStart } else { breakage };
+    let breakage = if first.code == Code::MissingKey { Breakage::WontStart } else { breakage };
     Some((breakage, first.to_string().trim_start_matches("error: ").to_owned()))
 }
 
@@ -71,7 +71,7 @@ fn first(problems: &[Diagnostic], breakage: Breakage) -> Option<(Breakage, Strin
 fn parse_error(host: &Host, dir: &Path, config: &Config) -> Option<(Breakage, String)> {
     let predicted = first(config.parser_problems(), Breakage::WontParse);
     // A loop keeps Slurm's parser busy for many seconds, and then crashes it.
-    let loops = config.parser_problems().iter().any(|problem| problem.code == "include-loop");
+    let loops = config.parser_problems().iter().any(|problem| problem.code == Code::IncludeLoop);
     match (!loops).then(|| ask(host, dir, config)) {
         Some(ParseResult::Parses) => None,
         Some(ParseResult::Refuses(words)) => predicted.or(Some((Breakage::WontParse, words))),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::text::environment::{self, Assignment};
 
 use crate::host::Host;
@@ -18,7 +18,7 @@ pub fn read(host: &Host, file: &str) -> Result<(Vec<Assignment>, Vec<Finding>)> 
     let (assignments, refused) = environment::parse(&host.read(file)?.unwrap_or_default());
     let warning = |&line| {
         Finding::warning(
-            "software-environment",
+            Code::SoftwareEnvironment,
             "this line is not `export NAME=value`, and is left out",
         )
         .at(file, line)

@@ -36,7 +36,7 @@ impl Cluster {
         let name = this_vm.cluster()?.to_owned();
         let settings = PowerSettings::load(&cloud, &this_vm, &host, deadline).await;
         if let Some(finding) = settings.warning() {
-            tracing::warn!(code = finding.code, "{}", finding.message);
+            tracing::warn!(code = %finding.code, "{}", finding.message);
         }
         let place = settings.place().ok();
         Ok(Self {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use mill_core::diagnostic::Code;
 use mill_core::formats::fault::Fault;
 use tokio::time::{Instant, sleep};
 
@@ -20,7 +21,7 @@ pub async fn fail_nodes(names: Vec<String>, fault: Fault, why: &str, outcomes: &
         return;
     }
     if let Err(error) = tell_slurm(&names, &reason::start_failed(fault, why)).await {
-        outcomes.warn("slurm-not-told", format!("Slurm does not know of the failure: {error:#}"));
+        outcomes.warn(Code::SlurmNotTold, format!("Slurm does not know of the failure: {error:#}"));
     }
     outcomes.fail(names, &reason::tagged(fault, why));
 }

@@ -1,6 +1,6 @@
 //! What became of each node, told in groups.
 
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -41,7 +41,7 @@ impl Outcomes {
         });
     }
 
-    pub(super) fn warn(&mut self, code: &str, message: String) {
+    pub(super) fn warn(&mut self, code: Code, message: String) {
         tracing::warn!("{message}");
         self.findings.push(Finding::warning(code, message));
     }

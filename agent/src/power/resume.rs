@@ -9,6 +9,7 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use mill_core::cluster::names::NODE_PATTERN;
 use mill_core::cluster::node_class::NodeClass;
+use mill_core::diagnostic::Code;
 use mill_core::formats::fault::Fault;
 use mill_gce::Deadline;
 use mill_gce::compute::Compute;
@@ -68,7 +69,7 @@ async fn create_all(
     let shares = |group: &&Group| group.machine_type().is_some_and(|m| software.is_shared_by(m));
     let sharers = groups.iter().filter(shares).map(|group| group.nodes.len()).sum();
     if let Some(message) = software.crowding(sharers) {
-        outcomes.warn("software-disk-crowded", message);
+        outcomes.warn(Code::SoftwareDiskCrowded, message);
     }
 
     let template = &VmTemplate {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future;
 use jiff::Timestamp;
+use mill_core::diagnostic::Code;
 use mill_gce::Deadline;
 
 use super::cluster::{Cluster, TIMEOUT};
@@ -52,7 +53,7 @@ pub async fn suspend(hostlist: &str) -> Result<Outcomes> {
         future::join(deletion::begin(cluster, doomed, end), leftovers::remove(cluster, &vacated))
             .await;
     for error in errors {
-        outcomes.warn("leftovers", format!("{error:#}"));
+        outcomes.warn(Code::Leftovers, format!("{error:#}"));
     }
     let mut finished = deletions.finish(cluster, end).await?;
     finished.gone.sort();

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use mill_core::cluster::settings::{Source, keys};
+use mill_core::diagnostic::Code;
 use mill_core::formats::report::{Phase, Report, Signals};
 use mill_core::formats::summary::Summary;
 use mill_gce::{Cloud, Deadline};
@@ -72,8 +73,9 @@ pub async fn send(
                 Sent::Failed { error, required: true }
             }
             _ => {
-                let about =
-                    loaded.findings.into_iter().find(|f| f.code.starts_with("runtime-config"));
+                let about = loaded.findings.into_iter().find(|f| {
+                    matches!(f.code, Code::RuntimeConfigAbsent | Code::RuntimeConfigUnreachable)
+                });
                 Sent::Off(about.map(|finding| finding.message))
             }
         }

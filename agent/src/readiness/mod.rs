@@ -8,7 +8,7 @@ pub mod withdrawal;
 use std::time::Duration;
 
 use anyhow::Result;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::formats::report::{Delivery, Signals};
 use mill_gce::Deadline;
 
@@ -61,9 +61,11 @@ impl SignalResult {
         for sent in [guest, waiter] {
             match sent {
                 Sent::Yes | Sent::Off(None) => {}
-                Sent::Off(Some(why)) => outcome.findings.push(Finding::note("signal-off", why)),
+                Sent::Off(Some(why)) => outcome.findings.push(Finding::note(Code::SignalOff, why)),
                 Sent::Failed { error, required } => {
-                    outcome.findings.push(Finding::warning("signal-failed", format!("{error:#}")));
+                    outcome
+                        .findings
+                        .push(Finding::warning(Code::SignalFailed, format!("{error:#}")));
                     if required || !outcome.was_heard() {
                         outcome.result = Err(error);
                     }

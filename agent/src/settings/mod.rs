@@ -9,7 +9,7 @@ use mill_core::cluster::names;
 use mill_core::cluster::role::Role;
 use mill_core::cluster::settings::{RawSettings, Settings, elastic, keys};
 use mill_core::cluster::vm::{Attributes, Vm};
-use mill_core::diagnostic::{Finding, Severity};
+use mill_core::diagnostic::{Code, Finding, Severity};
 use mill_gce::{Cloud, Deadline};
 
 pub use power::PowerSettings;
@@ -57,8 +57,8 @@ impl Loaded {
 
 /// Whether a later load replaces this finding.
 pub fn is_about_settings(finding: &Finding) -> bool {
-    let codes = ["setting-unknown", "setting-invalid", "runtime-config-unreachable"];
-    finding.severity != Severity::Note && codes.contains(&finding.code.as_str())
+    let codes = [Code::SettingUnknown, Code::SettingInvalid, Code::RuntimeConfigUnreachable];
+    finding.severity != Severity::Note && codes.contains(&finding.code)
 }
 
 /// The role as far as the attributes tell, broken or not.

@@ -11,7 +11,7 @@ use mill_core::cluster::names::{self, attribute};
 use mill_core::cluster::role::Role;
 use mill_core::cluster::settings::{RawSettings, Source, keys};
 use mill_core::cluster::vm::{Attributes, Vm};
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_gce::compute::Compute;
 use mill_gce::runtime_config::RuntimeConfig;
 use mill_gce::{Cloud, Deadline, Error};
@@ -264,7 +264,7 @@ impl Attempt<'_> {
                 keep(self.host, || self.host.write(paths::RUNTIME_CONFIG_ABSENT, name).map(drop));
             }
             let message = format!("going without the runtime config {name}: {error}");
-            let finding = Some(Finding::note("runtime-config-absent", message));
+            let finding = Some(Finding::note(Code::RuntimeConfigAbsent, message));
             return Read { finding, is_absent: true, ..Read::default() };
         }
 
@@ -287,7 +287,7 @@ impl Attempt<'_> {
         };
         Read {
             waiter: standing.map(|standing| self.config.waiter(self.vm, &variables, standing)),
-            finding: Some(finding("runtime-config-unreachable", message)),
+            finding: Some(finding(Code::RuntimeConfigUnreachable, message)),
             freshness: if is_unknown { Freshness::Incomplete } else { Freshness::Saved },
             variables,
             is_absent: self.was_absent,
@@ -303,7 +303,7 @@ fn incomplete(reader: Reader, host: &Host, error: anyhow::Error) -> Read {
     if reader == Reader::Power {
         read.variables =
             SAVED.load::<Saved>(host).ok().flatten().map(|s| s.variables).unwrap_or_default();
-        read.finding = Some(Finding::warning("runtime-config-unreachable", format!("{error:#}")));
+        read.finding = Some(Finding::warning(Code::RuntimeConfigUnreachable, format!("{error:#}")));
     }
     Read { error: Some(error), ..read }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use mill_core::bundle::ConfigVersion;
 use mill_core::cluster::role::Role;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::formats::report::Report;
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,7 @@ pub fn refused_by_controller(published: &ConfigVersion, own: &ConfigVersion) -> 
         published.name_beside(own),
         own.revision
     );
-    Finding::warning("config-refused", message)
+    Finding::warning(Code::ConfigRefused, message)
 }
 
 impl WatchState {
@@ -49,7 +49,7 @@ impl WatchState {
             let message = format!(
                 "this machine has revision {here} of the config, which the controller refused; publish another"
             );
-            report.add_findings([Finding::error("config-refused", message)]);
+            report.add_findings([Finding::error(Code::ConfigRefused, message)]);
         } else if let Some(published) =
             self.published.as_ref().filter(|version| is_refused(version))
         {
@@ -67,7 +67,7 @@ impl WatchState {
                  `systemctl reload {unit}` takes it",
                 published.name_beside(&own)
             );
-            report.add_findings([Finding::warning("config-behind", message)]);
+            report.add_findings([Finding::warning(Code::ConfigBehind, message)]);
         }
         if let Some(theirs) = self.on_controller.as_ref().filter(|theirs| !theirs.matches(&own)) {
             let message = format!(
@@ -75,7 +75,7 @@ impl WatchState {
                  and the controller runs {}",
                 theirs.name_beside(&own)
             );
-            report.add_findings([Finding::warning("config-differs", message)]);
+            report.add_findings([Finding::warning(Code::ConfigDiffers, message)]);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use mill_core::cluster::names;
 use mill_core::cluster::role::Role;
+use mill_core::diagnostic::Code;
 use tokio::time::timeout;
 
 use super::{SettingsFeed, Watch, latest};
@@ -28,7 +29,7 @@ pub async fn run(watch: &Watch<'_>, mut feed: SettingsFeed) {
                 tracing::info!("the file system has grown to fill the data disk");
             }
             let problem = outcome.err();
-            watch.retract(|old| old.code == format::NOT_GROWN && Some(old) != problem.as_ref());
+            watch.retract(|old| old.code == Code::DiskNotGrown && Some(old) != problem.as_ref());
             watch.report("data-disk", problem);
         }
         let _ = timeout(INTERVAL, feed.changed()).await;

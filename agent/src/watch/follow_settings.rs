@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mill_core::cluster::role::Role;
 use mill_core::cluster::vm::Vm;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_gce::Deadline;
 use tokio::sync::watch::{Receiver, Sender};
 use tokio::time::{Instant, sleep_until};
@@ -58,7 +58,7 @@ pub async fn run(
 /// Replaces what was said of the settings, by the boot too.
 fn report(watch: &Watch<'_>, loaded: &Loaded) {
     let error = loaded.settings.as_ref().err();
-    let refused = error.map(|error| Finding::warning("setting-refused", format!("{error:#}")));
+    let refused = error.map(|error| Finding::warning(Code::SettingRefused, format!("{error:#}")));
     let found = loaded.findings.iter().filter(|finding| settings::is_about_settings(finding));
     let findings: Vec<_> = refused.into_iter().chain(found.cloned()).collect();
     watch.note(|state| {
@@ -66,7 +66,7 @@ fn report(watch: &Watch<'_>, loaded: &Loaded) {
         let old: Vec<_> = old.map(|(_, finding)| finding).collect();
         for (index, finding) in findings.iter().enumerate() {
             if !old.contains(finding) {
-                tracing::info!(code = finding.code.as_str(), "{finding}");
+                tracing::info!(code = %finding.code, "{finding}");
             }
             state.findings.insert(format!("{TOPIC}-{index}"), finding.clone());
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use mill_core::cluster::role::Role;
 use mill_core::cluster::settings::LifetimeGuard;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::formats::report::Phase;
 use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep};
@@ -72,7 +72,7 @@ pub async fn run(
         let machine = latest(&mut feed).await;
         let (is_due, known) = (*maintenance.borrow_and_update(), *deadline.borrow_and_update());
         let notice = "host maintenance will stop this VM within the hour";
-        watch.report("maintenance", is_due.then(|| Finding::warning("maintenance", notice)));
+        watch.report("maintenance", is_due.then(|| Finding::warning(Code::Maintenance, notice)));
         // Until the API answers, what an earlier run of `watch` learned stands.
         let end = known.unwrap_or(watch.watch_state.borrow().deadline);
 
@@ -101,7 +101,8 @@ pub async fn run(
                             |error| format!("cannot keep long jobs off this node: {error:#}");
                         watch.report(
                             "guard",
-                            problem.map(|error| Finding::warning("guard-failed", warning(error))),
+                            problem
+                                .map(|error| Finding::warning(Code::GuardFailed, warning(error))),
                         );
                     }
                     if failures > 0 {
@@ -164,7 +165,7 @@ async fn apply(watch: &Watch<'_>, node: &ThisNode, plan: &Plan) -> Result<()> {
     reserved?;
     watch.note(|watch_state| watch_state.is_reserved = plan.reserve_from.is_some());
     let held = plan.hold.as_ref().map(|reason| format!("this node takes no new jobs ({reason})"));
-    watch.report("hold", held.map(|message| Finding::note("node-held", message)));
+    watch.report("hold", held.map(|message| Finding::note(Code::NodeHeld, message)));
     Ok(())
 }
 

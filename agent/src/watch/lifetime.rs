@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use mill_core::cluster::names::attribute;
 use mill_core::cluster::role::Role;
 use mill_core::cluster::vm::Vm;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::formats::lifetime::Lifetime;
 use mill_gce::Deadline;
 use mill_gce::compute::Compute;
@@ -53,7 +53,7 @@ pub async fn find_deadline(
             let problem = problem.filter(|_| view.role == Role::Compute && earliest.is_none());
             watch.report(
                 "deadline",
-                problem.map(|problem| Finding::note("deadline-unknown", problem)),
+                problem.map(|problem| Finding::note(Code::DeadlineUnknown, problem)),
             );
         }
         // An earliest end that has passed is of an earlier start of this VM.

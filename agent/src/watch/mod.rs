@@ -123,7 +123,7 @@ impl Watch<'_> {
             let old = watch_state.findings.remove(topic);
             let Some(finding) = finding else { return };
             if old.as_ref() != Some(&finding) {
-                tracing::info!(code = finding.code, "{finding}");
+                tracing::info!(code = %finding.code, "{finding}");
             }
             watch_state.findings.insert(topic.into(), finding);
         });

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::formats::verdict::SlurmDecision;
 use mill_core::slurm::Config;
 
@@ -65,7 +65,7 @@ pub async fn activate(boot: &Boot<'_>, compute: Compute) -> Result<()> {
         if !was_refused && node_is_accepted(boot, &node, deadline).await {
             let message =
                 "the controller accepted this node, so its slurm.conf must differ from this one";
-            boot.progress.add_findings([Finding::warning("config-differs", message)]);
+            boot.progress.add_findings([Finding::warning(Code::ConfigDiffers, message)]);
             return Ok(());
         }
     }

@@ -1,7 +1,7 @@
 //! The filer is ready when its NFS server answers and exports the data disk.
 
 use anyhow::{Context, Result};
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::failure::Failure;
 
 use super::data_disk;
@@ -61,7 +61,7 @@ async fn run_hooks(boot: &Boot<'_>) -> Result<()> {
         Ok(bundle) => bundle,
         Err(error) => {
             let message = format!("no hooks were run: {error:#}");
-            boot.progress.add_findings([Finding::warning("hook-skipped", message)]);
+            boot.progress.add_findings([Finding::warning(Code::HookSkipped, message)]);
             return Ok(());
         }
     };

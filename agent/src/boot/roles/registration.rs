@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::formats::fault::Fault;
 use mill_core::slurm::Config;
 
@@ -125,7 +125,7 @@ impl<'a> Registration<'a> {
             JoinState::Accepted => return Ok(Check::Ready(state.to_string())),
             JoinState::Drained => {
                 let message = format!("the node is drained, and the agent leaves it so: {reason}");
-                self.boot.progress.add_findings([Finding::warning("node-drained", message)]);
+                self.boot.progress.add_findings([Finding::warning(Code::NodeDrained, message)]);
                 return Ok(Check::Ready(state.to_string()));
             }
             JoinState::Refused => bail!(

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 use mill_core::cluster::mount::Mount;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 
 use crate::host::systemd::{GENERATED_HEADER, Job, UNIT_FOLDER, unit_name};
 use crate::host::{Change, Host};
@@ -46,7 +46,7 @@ pub async fn apply(host: &Host, mounts: &[Mount]) -> Result<Vec<Finding>> {
 async fn unmount(host: &Host, name: &str) -> Option<Finding> {
     let error = host.run_job(Job::Stop, &format!("{name}.mount")).await.err()?;
     Some(Finding::warning(
-        "mount-busy",
+        Code::MountBusy,
         format!("the old mount stays while it is in use: {error:#}"),
     ))
 }

@@ -10,14 +10,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use uuid::Uuid;
 
 use super::ext4::{PRIMARY_OFFSET, Superblock};
 use super::size;
 use crate::host::command::Command;
 
-pub const NOT_GROWN: &str = "disk-not-grown";
 const MARKER: &[u8; 32] = b"mill-agent unfinished format v1\n";
 const MARKER_BLOCK: usize = 4096;
 /// The new file system stops this far short of the end, clear of the marker.
@@ -100,7 +99,7 @@ pub async fn grow(device: &Path) -> Result<bool, Finding> {
     };
     work.await.map_err(|error| {
         Finding::warning(
-            NOT_GROWN,
+            Code::DiskNotGrown,
             format!("the file system doesn't fill the data disk: {error:#}"),
         )
     })

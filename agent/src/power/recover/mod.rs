@@ -7,7 +7,7 @@ mod report;
 mod suspend_rules;
 
 use anyhow::{Context, Result, bail};
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_gce::Deadline;
 
 use self::facts::{BUSY_TIMEOUT, Facts};
@@ -35,7 +35,7 @@ pub async fn recover(dry_run: bool) -> Result<RecoverReport> {
         Ok(report) => Billing { vms: report.billing(), failure: None },
         Err(error) => {
             let message = format!("unused VMs may be billing, as `power recover` fails: {error:#}");
-            let failure = Some(Finding::warning("recover-failed", message));
+            let failure = Some(Finding::warning(Code::RecoverFailed, message));
             Billing { failure, ..Billing::load(host) }
         }
     };

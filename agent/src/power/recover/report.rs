@@ -1,6 +1,6 @@
 //! What one pass of `power recover` did, for `--json`, the journal and `status`.
 
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use serde::Serialize;
 
 use super::plan::Action;
@@ -55,7 +55,7 @@ impl RecoverReport {
             let subject = if step.nodes.len() == 1 { "the VM of" } else { "the VMs of" };
             let verb = if step.nodes.len() == 1 { "bills" } else { "bill" };
             let message = format!("{subject} {} still {verb}: {why}", brief(&step.nodes));
-            Some(Finding::warning("vm-billing", message))
+            Some(Finding::warning(Code::VmBilling, message))
         };
         self.actions.iter().filter_map(warning).collect()
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use mill_core::bundle::ConfigVersion;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::formats::summary::Summary;
 use mill_gce::Deadline;
 
@@ -46,14 +46,14 @@ impl Announcer {
             let message = format!(
                 "new nodes fail, since they can't be given this machine's config: {error:#}"
             );
-            Finding::warning("config-refused", message)
+            Finding::warning(Code::ConfigRefused, message)
         };
         watch.report("fallback", offered.err().map(warning));
 
         let posted = post(host, notice).await;
         let warning = |error| {
             let message = format!("cannot tell the nodes which config slurmctld runs: {error:#}");
-            Finding::warning("config-unannounced", message)
+            Finding::warning(Code::ConfigUnannounced, message)
         };
         watch.report("notice", posted.as_ref().err().map(warning));
         match (self.publish_summary(watch, Summary::from(&report)).await, posted) {

@@ -6,7 +6,7 @@ use std::path::Path;
 use mill_core::bundle::ConfigVersion;
 use mill_core::cluster::names;
 use mill_core::cluster::vm::Vm;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::formats::report::Phase;
 use mill_core::slurm::{CONFIG_DIR, Config};
 use mill_gce::compute::Compute;
@@ -60,7 +60,7 @@ pub async fn controllers_config(
     };
     let warning = |why| {
         let message = format!("cannot learn which config the controller runs: {why}");
-        Finding::warning("controller-unknown", message)
+        Finding::warning(Code::ControllerUnknown, message)
     };
     watch.report("controller", problem.filter(|_| versions.follows).map(warning));
     let running = match found {

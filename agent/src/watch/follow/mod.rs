@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::Result;
 use mill_core::bundle::ConfigVersion;
 use mill_core::cluster::role::Role;
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::failure::Failure;
 use mill_core::formats::report::Phase;
 use mill_gce::Deadline;
@@ -122,7 +122,7 @@ async fn take_turn(
     let revision = versions.published.as_ref().map_or("", |published| &published.revision);
     let refusal = |error| {
         let message = format!("revision {revision} of the config was not taken: {error:#}");
-        Finding::error("config-refused", message)
+        Finding::error(Code::ConfigRefused, message)
     };
     watch.report("follow", outcome.as_ref().err().map(refusal));
     // A bad bundle stays bad. Anything else may pass.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mill_core::bundle::{Bundle, ConfigVersion};
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_gce::Deadline;
 use tokio::time::Instant;
 
@@ -41,7 +41,7 @@ impl Source {
         self.version = fetched.as_ref().ok().map(Bundle::version);
         let problem =
             fetched.err().map(|error| format!("the published config can't be used: {error:#}"));
-        watch.report("bundle", problem.map(|problem| Finding::error("config-refused", problem)));
+        watch.report("bundle", problem.map(|problem| Finding::error(Code::ConfigRefused, problem)));
         watch.note(|watch_state| watch_state.published = self.version.clone());
         self.version.clone()
     }

@@ -2,7 +2,7 @@
 
 use super::leftovers::is_leftover;
 use crate::cluster::role::Role;
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Code, Finding};
 use crate::text::one_line;
 
 pub const FOLDER: &str = "hooks";
@@ -32,7 +32,7 @@ pub fn fate(path: &str, mode: u32) -> Fate {
         (false, false) => "is not executable, so it is not run; use chmod +x",
         (false, true) => return Fate::Run,
     };
-    Fate::Skip(Finding::warning("hook-skipped", format!("{} {why}", one_line(path, 200))))
+    Fate::Skip(Finding::warning(Code::HookSkipped, format!("{} {why}", one_line(path, 200))))
 }
 
 /// What keeps the kernel or a shell from running a program with these contents, with the fix.

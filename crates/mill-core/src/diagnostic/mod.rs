@@ -1,5 +1,6 @@
 //! What the operator is told: findings, and the text that each is about.
 
+mod code;
 mod finding;
 pub mod render;
 
@@ -7,6 +8,7 @@ use std::ops::{Deref, Range};
 
 use serde::Serialize;
 
+pub use code::Code;
 pub use finding::{Finding, Severity};
 
 #[derive(Clone, Debug, Serialize)]

@@ -15,7 +15,8 @@ fn render_one(diagnostic: &Diagnostic) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let group = Group::with_title(level.primary_title(&diagnostic.message).id(&diagnostic.code));
+    let group =
+        Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.to_string()));
     let (Some(file), Some(line)) = (&diagnostic.file, diagnostic.line) else {
         return Renderer::plain().render(&[group]);
     };

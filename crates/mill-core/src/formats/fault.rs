@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::{Report, StepState};
 use crate::cluster::settings::{HOME_MOUNTPOINT, SHARE_MOUNTPOINT};
+use crate::diagnostic::Code;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -27,7 +28,7 @@ impl Fault {
         let mut failed = report.steps.iter().filter(|step| step.state == StepState::Failed);
         match report.verdict.as_ref().filter(|verdict| !verdict.fit) {
             Some(verdict)
-                if verdict.findings.iter().any(|f| f.is_error() && f.code == "memory-low") =>
+                if verdict.findings.iter().any(|f| f.is_error() && f.code == Code::MemoryLow) =>
             {
                 Self::MemoryLow
             }

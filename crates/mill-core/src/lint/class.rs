@@ -3,7 +3,7 @@
 use crate::catalog::machine_type::MachineType;
 use crate::cluster::node_class::NodeClass;
 use crate::cluster::node_class::file::ClassFile;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::diagnostic::{Finding, Severity};
 use crate::formats::hardware::{FORMAT, Gpu, Hardware};
 use crate::slurm::advice::{self, memory};
@@ -21,7 +21,7 @@ pub fn compare(node: &Node, file: &ClassFile) -> Vec<Diagnostic> {
     let Some(size) = MachineType::from_name(name) else {
         let message = format!("the name {name} doesn't give a size to compare node lines with");
         return vec![
-            file.at_flag("machine-type", Finding::note("class-size-unknown", message)).into(),
+            file.at_flag("machine-type", Finding::note(Code::ClassSizeUnknown, message)).into(),
         ];
     };
     let hardware = hardware(node, spec, &size);
@@ -29,7 +29,7 @@ pub fn compare(node: &Node, file: &ClassFile) -> Vec<Diagnostic> {
 
     let mut diagnostics = Registration::of(node, &machine).diagnostics;
     diagnostics
-        .retain(|diagnostic| ["cpus-low", "device-missing"].contains(&diagnostic.code.as_str()));
+        .retain(|diagnostic| [Code::CpusLow, Code::DeviceMissing].contains(&diagnostic.code));
     diagnostics.extend(advice::cpus::advise(node, &machine));
     diagnostics.extend(advice::gpus::advise(node, &machine));
     diagnostics.extend(about_memory(node, &size, &label));
@@ -66,11 +66,11 @@ fn hardware(node: &Node, spec: &NodeClass, size: &MachineType) -> Hardware {
 fn about_memory(node: &Node, size: &MachineType, label: &str) -> Option<Diagnostic> {
     let (declared, likely) = (node.line.memory_mib(), size.usable_memory_mib());
     let (severity, code, effect) = if is_memory_low(node, likely + likely / 200) {
-        (Severity::Error, "memory-low", "Slurm will drain the node")
+        (Severity::Error, Code::MemoryLow, "Slurm will drain the node")
     } else if is_memory_low(node, likely) {
-        (Severity::Warning, "memory-low", "Slurm may drain the node")
+        (Severity::Warning, Code::MemoryLow, "Slurm may drain the node")
     } else if declared > likely {
-        (Severity::Warning, "memory-overcommitted", "jobs may run out of memory")
+        (Severity::Warning, Code::MemoryOvercommitted, "jobs may run out of memory")
     } else {
         return memory::unused(node, likely, label);
     };

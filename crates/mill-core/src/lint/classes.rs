@@ -6,7 +6,7 @@ use std::path::Path;
 use super::machine;
 use crate::bundle::{Entry, Tree};
 use crate::cluster::node_class::file::ClassFile;
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Code, Finding, Severity};
 
 pub struct Classes {
     by_name: BTreeMap<String, ClassFile>,
@@ -58,6 +58,6 @@ impl Classes {
             "there is no {} to compare the nodes of class {name} with{hint}",
             ClassFile::path(name)
         );
-        Finding::note("class-missing", message)
+        Finding::note(Code::ClassMissing, message)
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::bundle::hooks::{self, Fate};
 use crate::bundle::{Entry, Omission, PRIVATE_FILES, Tree};
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Code, Finding};
 
 pub fn check(tree: &Tree, left_out: &[(PathBuf, Omission)]) -> Vec<Finding> {
     let mut findings: Vec<_> =
@@ -21,7 +21,7 @@ pub fn check(tree: &Tree, left_out: &[(PathBuf, Omission)]) -> Vec<Finding> {
                 path.display(),
                 target.display()
             );
-            findings.push(Finding::warning("link-broken", message).in_file(path));
+            findings.push(Finding::warning(Code::LinkBroken, message).in_file(path));
         }
     }
     findings
@@ -33,17 +33,17 @@ fn about_omission(path: &Path, omission: &Omission) -> Finding {
         Omission::EditorFile => match hooks::fate(&path.to_string_lossy(), 0) {
             Fate::Skip(finding) if path.starts_with(hooks::FOLDER) => finding,
             _ => Finding::note(
-                "file-left-out",
+                Code::FileLeftOut,
                 format!("{name} is an editor's file, so it is not packed"),
             ),
         },
         Omission::Refused(why) => {
-            Finding::error("file-refused", format!("{name} can't be packed: {why}"))
+            Finding::error(Code::FileRefused, format!("{name} can't be packed: {why}"))
         }
         // As in /etc/slurm, to anyone but root.
         Omission::Unreadable(_) if is_private(path) => secret(path),
         Omission::Unreadable(error) => {
-            Finding::error("unreadable", format!("cannot read {name}: {error}"))
+            Finding::error(Code::Unreadable, format!("cannot read {name}: {error}"))
         }
     };
     finding.in_file(path)
@@ -54,7 +54,7 @@ fn secret(path: &Path) -> Finding {
         "{} is secret, and any user of a VM can read the bundle; `config pack` takes it only with --with-secrets",
         path.display()
     );
-    Finding::warning("secret-file", message).in_file(path)
+    Finding::warning(Code::SecretFile, message).in_file(path)
 }
 
 fn is_private(path: &Path) -> bool {

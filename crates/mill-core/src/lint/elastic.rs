@@ -6,7 +6,7 @@ use super::class_of;
 use super::classes::Classes;
 use crate::cluster::names::NODE_PATTERN;
 use crate::cluster::node_class::file::ClassFile;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Config;
 
 pub fn check(config: &Config, classes: &Classes) -> Vec<Diagnostic> {
@@ -29,7 +29,7 @@ fn needed_classes(config: &Config, classes: &Classes) -> Vec<Diagnostic> {
             None => {
                 let message =
                     format!("no VM can be made for these nodes without {}", ClassFile::path(&name));
-                diagnostics.push(line.record.head.error("class-needed", message));
+                diagnostics.push(line.record.head.error(Code::ClassNeeded, message));
             }
         }
     }
@@ -54,7 +54,7 @@ fn power_saving(config: &Config) -> Vec<Diagnostic> {
     if !learns_addresses {
         let message = "Slurm would keep a node's old address when its VM is recreated; add \
                        cloud_reg_addrs to SlurmctldParameters, or NoAddrCache to CommunicationParameters";
-        diagnostics.push(program.error("address-not-learned", message));
+        diagnostics.push(program.error(Code::AddressNotLearned, message));
     }
     if !is_elastic(config) {
         return diagnostics;
@@ -64,7 +64,7 @@ fn power_saving(config: &Config) -> Vec<Diagnostic> {
     {
         let message = "this Slurm hides nodes that are powered down, so neither `sinfo -R` nor \
                        `power recover` would see them; add cloud to PrivateData";
-        diagnostics.push(program.warning("cloud-nodes-hidden", message));
+        diagnostics.push(program.warning(Code::CloudNodesHidden, message));
     }
     let count = cloud_lines.iter().fold(0, |sum: u64, line| sum.saturating_add(line.names().len()));
     for (key, default, verb) in [("ResumeRate", 300, "start"), ("SuspendRate", 60, "take back")] {
@@ -76,13 +76,13 @@ fn power_saving(config: &Config) -> Vec<Diagnostic> {
                 count.div_ceil(rate)
             );
             diagnostics
-                .push(config.entry(key).unwrap_or(program).warning("power-rate-low", message));
+                .push(config.entry(key).unwrap_or(program).warning(Code::PowerRateLow, message));
         }
     }
     for line in cloud_lines {
         if let Some(name) = line.names().samples().find(|name| class_of(config, name).is_none()) {
             let message = format!("no VM can be made for {name}; name it {NODE_PATTERN}");
-            diagnostics.push(line.record.head.error("node-name", message));
+            diagnostics.push(line.record.head.error(Code::NodeName, message));
         }
     }
     diagnostics

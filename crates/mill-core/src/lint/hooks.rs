@@ -7,7 +7,7 @@ use strum::VariantArray;
 use crate::bundle::hooks::{self, FOLDER, Fate};
 use crate::bundle::{Entry, Tree};
 use crate::cluster::role::Role;
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Code, Finding};
 use crate::text::decode;
 use crate::text::spelling::near;
 
@@ -47,7 +47,7 @@ fn misplaced(path: &str, role: Option<Role>) -> Finding {
     );
     let message =
         format!("the boot never runs {path}; hooks are the files right in the folder {place}");
-    Finding::warning("hook-misplaced", message).in_file(Path::new(path))
+    Finding::warning(Code::HookMisplaced, message).in_file(Path::new(path))
 }
 
 fn about_hook(tree: &Tree, path: &str) -> Option<Finding> {
@@ -56,7 +56,7 @@ fn about_hook(tree: &Tree, path: &str) -> Option<Finding> {
         Fate::Ignore => return None,
         Fate::Skip(finding) => finding,
         Fate::Run => Finding::warning(
-            "hook-broken",
+            Code::HookBroken,
             format!("{path} is likely to fail the boot: {}", hooks::flaw(contents)?),
         ),
     };

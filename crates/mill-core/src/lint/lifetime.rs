@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::cluster::node_class::file::ClassFile;
 use crate::cluster::node_class::instance_options::Provisioning;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Config;
 use crate::slurm::node::Node;
 use crate::text::rounded;
@@ -32,7 +32,7 @@ pub fn compare(config: &Config, nodes: &[Node], class: &ClassFile) -> Vec<Diagno
             class.file,
             rounded(life)
         );
-        Some(partition.record.entry_to_mark(&["MaxTime"]).warning("max-time-exceeds-life", message))
+        Some(partition.record.entry_to_mark(&["MaxTime"]).warning(Code::MaxTimeExceedsLife, message))
     });
     too_long.collect()
 }

@@ -8,7 +8,7 @@ use crate::catalog::machine_type::{self, MachineType};
 use crate::catalog::series::{Architecture, LocalSsd, Series};
 use crate::cluster::node_class::NodeClass;
 use crate::cluster::node_class::file::ClassFile;
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Code, Finding};
 use crate::text::spelling::near;
 
 /// The family of the image that `packer/node` builds, and the NVIDIA driver in it.
@@ -22,31 +22,32 @@ pub fn check(file: &ClassFile) -> Vec<Finding> {
         .map(|fix| format!("Compute Engine lists no machine type {name}: {fix}"));
     let gpu_flag = if class.accelerator.is_some() { "accelerator" } else { "machine-type" };
     let findings = [
-        ("machine-type", unlisted.map(|message| Finding::warning("class-machine-type", message))),
+        ("machine-type", unlisted.map(|message| Finding::warning(Code::ClassMachineType, message))),
         (
             "machine-type",
             architecture(class, name)
-                .map(|message| Finding::warning("class-architecture", message)),
+                .map(|message| Finding::warning(Code::ClassArchitecture, message)),
         ),
         (
             "accelerator",
-            accelerator(class, name).map(|message| Finding::warning("class-accelerator", message)),
+            accelerator(class, name)
+                .map(|message| Finding::warning(Code::ClassAccelerator, message)),
         ),
         (
             gpu_flag,
-            driver(class, name).map(|message| Finding::warning("class-gpu-driver", message)),
+            driver(class, name).map(|message| Finding::warning(Code::ClassGpuDriver, message)),
         ),
         (
             "boot-disk-type",
-            boot_disk(class, name).map(|message| Finding::warning("class-disk", message)),
+            boot_disk(class, name).map(|message| Finding::warning(Code::ClassDisk, message)),
         ),
         (
             "local-ssd",
-            local_ssd(class, name).map(|message| Finding::warning("class-disk", message)),
+            local_ssd(class, name).map(|message| Finding::warning(Code::ClassDisk, message)),
         ),
         (
             "machine-type",
-            software_disk(name).map(|message| Finding::note("class-hyperdisk-only", message)),
+            software_disk(name).map(|message| Finding::note(Code::ClassHyperdiskOnly, message)),
         ),
     ];
     findings.into_iter().filter_map(|(flag, finding)| Some(file.at_flag(flag, finding?))).collect()
@@ -185,7 +186,10 @@ mod tests {
             format!("--machine-type: {machine_type}\n{more}").as_bytes(),
         );
         assert_eq!(file.findings, []);
-        check(&file).into_iter().filter(|finding| finding.code != "class-hyperdisk-only").collect()
+        check(&file)
+            .into_iter()
+            .filter(|finding| finding.code != Code::ClassHyperdiskOnly)
+            .collect()
     }
 
     #[test]

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use self::classes::Classes;
 use crate::bundle::{Omission, Tree};
 use crate::cluster::names;
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::slurm::assessment::tidy;
 use crate::slurm::check::cluster;
 use crate::slurm::node::Node;
@@ -37,8 +37,8 @@ pub fn lint(tree: &Tree, left_out: &[(PathBuf, Omission)], version: Version) -> 
 
 fn about_config(config: &Config, classes: &Classes) -> Vec<Diagnostic> {
     // A file outside the bundle may well exist on the cluster.
-    let problems = config.problems().cloned().map(|diagnostic| match diagnostic.code.as_str() {
-        "include-outside" => diagnostic.with_severity(Severity::Warning),
+    let problems = config.problems().cloned().map(|diagnostic| match diagnostic.code {
+        Code::IncludeOutside => diagnostic.with_severity(Severity::Warning),
         _ => diagnostic,
     });
     let mut diagnostics: Vec<_> = problems.chain(cluster::findings(config)).collect();

@@ -8,7 +8,7 @@ use super::NodeClass;
 use super::flags::{self, FLAGS};
 use super::instance_options::Provisioning;
 use super::syntax::{self, Flag};
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Code, Finding};
 use crate::text::{decode, one_line};
 
 /// Beyond this the file is something else, and more messages help nobody.
@@ -36,7 +36,7 @@ impl ClassFile {
         let text = decode(bytes).replace("\r\n", "\n").replace('\r', "\n");
         if text.contains('\0') {
             let message = "it has NUL bytes, so it is binary or UTF-16 with no byte-order mark; save it as UTF-8";
-            this.findings.push(Finding::error("class-syntax", message).at(file, 1));
+            this.findings.push(Finding::error(Code::ClassSyntax, message).at(file, 1));
             return this;
         }
         for flag in syntax::flags(&text) {
@@ -44,7 +44,7 @@ impl ClassFile {
                 Ok(flag) => this.apply(&flag),
                 Err(error) => this
                     .findings
-                    .push(Finding::error("class-syntax", error.message).at(file, error.line)),
+                    .push(Finding::error(Code::ClassSyntax, error.message).at(file, error.line)),
             }
             if this.findings.len() >= MAX_FINDINGS && !this.is_sound() {
                 return this;
@@ -66,7 +66,7 @@ impl ClassFile {
     /// Only a class that VMs are made from needs one. After an error, it may only seem to be missing.
     pub fn missing_machine_type(&self) -> Option<Finding> {
         (self.is_sound() && self.class.machine_type.is_none()).then(|| {
-            Finding::error("class-value", "a class needs a --machine-type").at(&self.file, 1)
+            Finding::error(Code::ClassValue, "a class needs a --machine-type").at(&self.file, 1)
         })
     }
 
@@ -85,7 +85,7 @@ impl ClassFile {
             let message = about(&flags::advice_for_unknown(&flag.name));
             return self
                 .findings
-                .push(Finding::error("class-flag-unknown", message).at(&self.file, flag.line));
+                .push(Finding::error(Code::ClassFlagUnknown, message).at(&self.file, flag.line));
         };
         let earlier = self.lines.insert(name, flag.line).filter(|_| !flags::adds_up(name));
         let repetition =
@@ -93,9 +93,9 @@ impl ClassFile {
                 Some(format!("only the last `{}` counts", one_line(flag.value.repeated_key()?, 60)))
             });
         let finding = match (read(&mut self.class, &flag.value), repetition) {
-            (Err(advice), _) => Finding::error("class-value", about(&advice)),
+            (Err(advice), _) => Finding::error(Code::ClassValue, about(&advice)),
             (_, Some(advice)) if self.findings.len() < MAX_FINDINGS => {
-                Finding::warning("repeated-key", about(&advice))
+                Finding::warning(Code::RepeatedKey, about(&advice))
             }
             _ => return,
         };
@@ -117,7 +117,7 @@ impl ClassFile {
             ("maintenance-policy", migrates_gpu, "a VM with a GPU can't migrate"),
         ] {
             if clashes && self.lines.contains_key(flag) {
-                let finding = Finding::error("class-value", format!("--{flag}: {advice}"));
+                let finding = Finding::error(Code::ClassValue, format!("--{flag}: {advice}"));
                 self.findings.push(self.at_flag(flag, finding));
             }
         }

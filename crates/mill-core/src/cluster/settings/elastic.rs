@@ -5,7 +5,7 @@ use crate::cluster::names::attribute;
 use crate::cluster::node_class::instance_options as option;
 use crate::cluster::node_class::instance_options::{Pairs, Provisioning, image_path};
 use crate::cluster::vm::{Vm, value_of};
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Code, Finding};
 use crate::failure::Failure;
 
 /// Every mistake in what the `power` commands will read, so that it shows before a job needs a node.
@@ -17,7 +17,7 @@ pub fn findings(raw: &RawSettings, controller: &Vm) -> Vec<Finding> {
     if disk_keys == [Source::Default; 2] {
         errors.extend(disk_attribute(controller).err());
     }
-    errors.iter().map(|error| Finding::error("setting-invalid", error.to_string())).collect()
+    errors.iter().map(|error| Finding::error(Code::SettingInvalid, error.to_string())).collect()
 }
 
 /// Where the nodes' VMs are. It is checked alone, so that no other mistake keeps one from deletion.

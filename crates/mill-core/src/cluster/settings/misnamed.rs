@@ -3,7 +3,7 @@
 use super::{Source, keys};
 use crate::cluster::names::attribute;
 use crate::cluster::vm::{Attributes, Vm};
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Code, Finding};
 use crate::text::one_line;
 use crate::text::spelling::near;
 
@@ -17,7 +17,7 @@ pub fn find(vm: &Vm, cluster: &str, variables: &Attributes) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (source, entries) in places {
         let messages = entries.keys().filter_map(|name| complaint(name, source, cluster));
-        findings.extend(messages.map(|message| Finding::warning("setting-unknown", message)));
+        findings.extend(messages.map(|message| Finding::warning(Code::SettingUnknown, message)));
     }
     findings
 }

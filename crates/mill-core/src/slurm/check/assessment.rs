@@ -1,7 +1,7 @@
 //! Puts rules, advice and suggestion together for one host.
 
 use super::{advice, requirements, suggestion};
-use crate::diagnostic::{Diagnostic, Finding};
+use crate::diagnostic::{Code, Diagnostic, Finding};
 use crate::formats::verdict::{SlurmDecision, Suggestion, Verdict};
 use crate::slurm::check::rules::registration::Registration;
 use crate::slurm::{Config, Machine};
@@ -53,7 +53,7 @@ pub fn assess(config: &Config, host_name: &str, machine: &Machine) -> Assessment
             "the rules are those of Slurm 22.05, 24.11 and 26.05; {} may differ",
             config.version()
         );
-        diagnostics.push(Finding::note("untested-version", message).into());
+        diagnostics.push(Finding::note(Code::UntestedVersion, message).into());
     }
 
     let diagnostics = tidy(diagnostics);
@@ -63,7 +63,7 @@ pub fn assess(config: &Config, host_name: &str, machine: &Machine) -> Assessment
 }
 
 fn not_listed(config: &Config, host_name: &str, machine: &Machine) -> (Diagnostic, Suggestion) {
-    let (short, code) = (host_name.split('.').next().unwrap_or(host_name), "node-not-listed");
+    let (short, code) = (host_name.split('.').next().unwrap_or(host_name), Code::NodeNotListed);
     let exits = "so slurmd exits with \"Unable to determine this slurmd's NodeName\"";
     if let Some(node) = config.node_named(short) {
         let message = format!("{short} is a NodeName, but no NodeHostname is {short}, {exits}");
@@ -85,7 +85,7 @@ pub(crate) fn tidy(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
     if diagnostics.len() > MAX_FINDINGS {
         let message = format!("{} more findings are not shown", diagnostics.len() - MAX_FINDINGS);
         diagnostics.truncate(MAX_FINDINGS);
-        diagnostics.push(Finding::note("more-findings", message).into());
+        diagnostics.push(Finding::note(Code::MoreFindings, message).into());
     }
     for diagnostic in &mut diagnostics {
         diagnostic.finding.message = one_line(&diagnostic.message, 400);

@@ -3,7 +3,7 @@
 use super::machine::Lookups;
 use super::rules::{cloud_gres, obsolete};
 use super::{gres, jobs, requirements};
-use crate::diagnostic::{Diagnostic, Finding};
+use crate::diagnostic::{Code, Diagnostic, Finding};
 use crate::slurm::Config;
 use crate::slurm::config::gres::GresEntries;
 use crate::slurm::config::node::Node;
@@ -18,7 +18,7 @@ pub fn findings(config: &Config) -> Vec<Diagnostic> {
             |name: &&str| config.gres_types().any(|known| known.eq_ignore_ascii_case(name));
         let name = line.name().filter(|name| !is_enabled(name))?;
         let message = format!("Slurm ignores this line, because GresTypes lacks {name}");
-        Some(line.record.entry_to_mark(&["Name"]).warning("gres-not-enabled", message))
+        Some(line.record.entry_to_mark(&["Name"]).warning(Code::GresNotEnabled, message))
     }));
     diagnostics
 }
@@ -38,7 +38,8 @@ fn gres_of_all_nodes(config: &Config) -> Vec<Diagnostic> {
                 fault.message
             );
             let Finding { file, line, .. } = fault.finding;
-            fault.finding = Finding { file, line, ..Finding::warning("gres-uncovered", message) };
+            fault.finding =
+                Finding { file, line, ..Finding::warning(Code::GresUncovered, message) };
             diagnostics.push(fault);
         }
     }

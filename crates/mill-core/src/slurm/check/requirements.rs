@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::image;
 use super::machine::Lookups;
-use crate::diagnostic::{Diagnostic, Finding, Severity};
+use crate::diagnostic::{Code, Diagnostic, Finding, Severity};
 use crate::slurm::config::requirement::Requirement;
 use crate::slurm::{Config, Need};
 
@@ -31,26 +31,26 @@ pub fn unmet(config: &Config, host_name: Option<&str>, lookups: Lookups) -> Unme
             Some(false) => {
                 unmet.is_fatal |= is_fatal;
                 let severity = if *is_fatal { Severity::Error } else { Severity::Warning };
-                (severity, "not-on-machine", format!("this machine has no {what}, so {effect}"))
+                (severity, Code::NotOnMachine, format!("this machine has no {what}, so {effect}"))
             }
             None if image::has(need, config.version()) => continue,
             None if is_made_at_boot(need) => {
                 let message =
                     format!("the image has no {what}; unless `mill-agent boot` makes it, {effect}");
-                (Severity::Note, "not-in-image", message)
+                (Severity::Note, Code::NotInImage, message)
             }
             None => {
                 unmet.is_in_doubt |= is_fatal;
                 let message =
                     format!("the image has no {what}; unless the machines get one, {effect}");
-                (Severity::Warning, "not-in-image", message)
+                (Severity::Warning, Code::NotInImage, message)
             }
         };
         // A PluginDir that is wrong would otherwise be reported for every plugin.
         let is_repeat = matches!(need, Need::Plugin { folders, .. } if !folders.is_empty() && !seen.insert(severity));
         if !is_repeat {
             let place = consequence.finding.clone();
-            let finding = Finding { severity, code: code.into(), message, ..place };
+            let finding = Finding { severity, code, message, ..place };
             unmet.diagnostics.push(Diagnostic { finding, ..consequence.clone() });
         }
     }

@@ -20,7 +20,7 @@ use self::gres::GresLine;
 use self::node::{Node, NodeLine};
 use self::partition::{Partition, lenient};
 use self::requirement::Requirement;
-use crate::diagnostic::{Diagnostic, Finding};
+use crate::diagnostic::{Code, Diagnostic, Finding};
 use crate::slurm::hostlist::Hostlist;
 use crate::slurm::syntax::keys::{CGROUP_CONF, GRES_CONF, SLURM_CONF, Table};
 use crate::slurm::syntax::{self, Entry, Parsed, Record, Source};
@@ -131,7 +131,7 @@ impl Config {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => {
                 let message = format!("cannot read {name}: {error}");
-                self.daemon_problems.push(Finding::error("unreadable", message).into());
+                self.daemon_problems.push(Finding::error(Code::Unreadable, message).into());
             }
         }
         Vec::new()
@@ -238,7 +238,7 @@ fn take_addresses(defaults: &mut Record) -> Vec<Diagnostic> {
     let is_address =
         |entry: &mut Entry| ["NodeHostname", "NodeAddr", "BcastAddr"].contains(&entry.key);
     let refuse = |entry: Entry| {
-        entry.error("bad-default", format!("{} can't be set on NodeName=DEFAULT", entry.key))
+        entry.error(Code::BadDefault, format!("{} can't be set on NodeName=DEFAULT", entry.key))
     };
     defaults.own.extract_if(.., is_address).map(refuse).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::config::cores;
 use crate::slurm::config::shape::Shape;
 use crate::slurm::hostlist::Hostlist;
@@ -33,7 +33,7 @@ pub struct Node<'a> {
 pub(crate) fn hostlist(entry: &Entry, version: Version) -> Result<Hostlist, Diagnostic> {
     Hostlist::parse(entry.value(), version).map_err(|cause| {
         entry.error(
-            "bad-hostlist",
+            Code::BadHostlist,
             format!("Slurm {version} can't read this {}: {cause}", entry.key),
         )
     })
@@ -104,7 +104,9 @@ impl NodeLine {
     pub(crate) fn validate(&self, version: Version) -> Result<(), Diagnostic> {
         let head = &self.record.head;
         if head.value().is_empty() || head.value().eq_ignore_ascii_case("ALL") {
-            return Err(head.error("bad-value", "NodeName can't be empty or the reserved word ALL"));
+            return Err(
+                head.error(Code::BadValue, "NodeName can't be empty or the reserved word ALL")
+            );
         }
         if let Some(state) = self.record.entry("State")
             && !STATES.iter().any(|known| known.eq_ignore_ascii_case(state.value()))
@@ -112,7 +114,7 @@ impl NodeLine {
         {
             let choices = "CLOUD, DOWN, DRAIN, FAIL, FUTURE or UNKNOWN";
             return Err(
-                state.error("bad-value", format!("`{}` is none of {choices}", state.text()))
+                state.error(Code::BadValue, format!("`{}` is none of {choices}", state.text()))
             );
         }
         for key in ["NodeHostname", "NodeAddr", "BcastAddr"] {
@@ -124,7 +126,7 @@ impl NodeLine {
             let is_port = |port: String| port.parse::<u16>().is_ok_and(|port| port > 0);
             let list = format!("[{}]", entry.value().trim_matches(['[', ']']));
             let ports = Hostlist::parse(&list, version).ok().filter(|p| p.samples().all(is_port));
-            let bad = || entry.error("bad-value", "Port takes numbers from 1 to 65535");
+            let bad = || entry.error(Code::BadValue, "Port takes numbers from 1 to 65535");
             self.pairs_with(entry, ports.ok_or_else(bad)?.len())?;
         }
         Ok(())
@@ -136,7 +138,7 @@ impl NodeLine {
             return Ok(());
         }
         let message = format!("{key} lists {count} for {nodes} nodes; give one, or one for each");
-        Err(entry.error("list-lengths", message))
+        Err(entry.error(Code::ListLengths, message))
     }
 }
 

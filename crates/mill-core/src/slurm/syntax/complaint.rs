@@ -4,7 +4,7 @@ use super::keys::{self, Key, Kind, LONG_GONE, Table};
 use super::line::{Line, is_space};
 use super::number;
 use super::pair::pair_at;
-use crate::diagnostic::{Diagnostic, Finding, Severity};
+use crate::diagnostic::{Code, Diagnostic, Finding, Severity};
 use crate::slurm::Version;
 use crate::text::one_line;
 use crate::text::spelling::nearest;
@@ -51,7 +51,7 @@ pub fn unknown_key(
         format!("Slurm {version} has no key {key}; the nearest is {nearest}")
     };
     let severity = if version.is_known() { Severity::Error } else { Severity::Warning };
-    Finding::new(severity, if is_gone { "option-dropped" } else { "unknown-key" }, message)
+    Finding::new(severity, if is_gone { Code::OptionDropped } else { Code::UnknownKey }, message)
 }
 
 /// `None` if `value` suits `key`.
@@ -74,7 +74,10 @@ pub fn bad_value(key: &Key, value: &str) -> Option<Finding> {
     }?;
     let pair = quoted(&format!("{}={value}", key.name));
     let cause = odd_character(value).map(|cause| format!(" ({cause})")).unwrap_or_default();
-    Some(Finding::error("bad-value", format!("Slurm can't read {pair}{cause}: it takes {wanted}")))
+    Some(Finding::error(
+        Code::BadValue,
+        format!("Slurm can't read {pair}{cause}: it takes {wanted}"),
+    ))
 }
 
 /// A value that has taken in the next pair of its line, which Slurm then never sees.
@@ -84,7 +87,7 @@ pub fn swallowed_key(value: &str, table: &'static Table) -> Option<Finding> {
     let cause = odd_character(value).unwrap_or("look for a stray quote, or a missing value".into());
     let message =
         format!("Slurm takes {key}= here for part of a value, and not for a key: {cause}");
-    Some(Finding::warning("swallowed-key", message))
+    Some(Finding::warning(Code::SwallowedKey, message))
 }
 
 /// Slurm takes a CR for a space, so a comment at the top hides all of such a file.
@@ -92,7 +95,7 @@ pub fn bare_carriage_returns(text: &str) -> Option<Finding> {
     let message = "Slurm reads this whole file as one line: end its lines with LF, not CR alone";
     let text = text.trim_end();
     (text.contains('\r') && !text.contains('\n'))
-        .then(|| Finding::warning("swallowed-key", message))
+        .then(|| Finding::warning(Code::SwallowedKey, message))
 }
 
 fn wanted_number(key: &Key, value: &str, max: u64) -> Option<String> {
@@ -142,7 +145,7 @@ pub fn stray_text(line: &Line, from: usize) -> Diagnostic {
         let message = "Slurm can't read the byte-order mark (BOM) that starts this line; save the \
                        file as UTF-8 without one";
         let bom = start..start + '\u{feff}'.len_utf8();
-        return line.mark(bom, Finding::error("byte-order-mark", message));
+        return line.mark(bom, Finding::error(Code::ByteOrderMark, message));
     }
     let word = rest.split(is_space).next().unwrap_or(rest);
     let cause = if line.as_written().contains('\0') {
@@ -164,5 +167,5 @@ pub fn stray_text(line: &Line, from: usize) -> Diagnostic {
     };
     let text = if line.is_secret() { "the rest of this line".into() } else { quoted(rest) };
     let message = format!("Slurm can't read {text}: {cause}");
-    line.mark(start..line.text.len(), Finding::error("syntax", message))
+    line.mark(start..line.text.len(), Finding::error(Code::Syntax, message))
 }

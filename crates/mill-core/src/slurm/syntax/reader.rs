@@ -8,7 +8,7 @@ use super::keys::{self, Kind, Table};
 use super::line::{self, Line, Source, is_space};
 use super::pair::{Pair, pair_at};
 use super::record::{Entry, Record};
-use crate::diagnostic::{Diagnostic, Finding};
+use crate::diagnostic::{Code, Diagnostic, Finding};
 use crate::slurm::{CONFIG_DIR, Files, Version};
 
 /// Files that include each other twice over multiply without ever looping.
@@ -71,7 +71,7 @@ impl Reader<'_> {
                     "the config passes {MAX_LINES} lines or {MAX_WORDS} words here, more than any \
                      cluster needs; the rest is not read"
                 );
-                let finding = Finding::error("config-too-large", message);
+                let finding = Finding::error(Code::ConfigTooLarge, message);
                 self.complain(finding.at(&source.name, line.number).into());
                 (self.errors, self.parsed.is_partial) = (MAX_ERRORS, true);
                 break;
@@ -175,7 +175,7 @@ impl Reader<'_> {
         if written.contains('*') {
             let message =
                 format!("Slurm never expands a pattern such as {written}; name each file");
-            return Err(Finding::error("include-missing", message));
+            return Err(Finding::error(Code::IncludeMissing, message));
         }
         let mut name = written.to_owned();
         if written.contains("%c") {
@@ -183,7 +183,7 @@ impl Reader<'_> {
                 self.parsed.records.iter().rfind(|record| record.head.key == "ClusterName");
             let cluster = cluster.ok_or_else(|| {
                 Finding::error(
-                    "include-missing",
+                    Code::IncludeMissing,
                     "%c in an Include needs ClusterName set before it",
                 )
             })?;
@@ -204,15 +204,15 @@ impl Reader<'_> {
         if too_much || self.open.len() > MAX_DEPTH {
             self.errors = self.errors.max(MAX_ERRORS - 1);
             let message = format!("the Includes that lead to {name} loop, or multiply without end");
-            return Err(Finding::error("include-loop", message));
+            return Err(Finding::error(Code::IncludeLoop, message));
         }
         if self.open.iter().any(|open| open == path) {
             let message =
                 format!("Include loop: {name} is already being read, so Slurm would fail");
-            return Err(Finding::error("include-loop", message));
+            return Err(Finding::error(Code::IncludeLoop, message));
         }
         let text = self.files.read(path).map_err(|error| {
-            let code = if path.is_absolute() { "include-outside" } else { "include-missing" };
+            let code = if path.is_absolute() { Code::IncludeOutside } else { Code::IncludeMissing };
             Finding::error(code, format!("cannot read the included file {name}: {error}"))
         })?;
         self.bytes += text.len();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::line::Line;
 use super::number;
 use super::pair::Pair;
-use crate::diagnostic::{Diagnostic, Finding, Severity};
+use crate::diagnostic::{Code, Diagnostic, Finding, Severity};
 
 /// One `Key=value`, which remembers where it was written.
 #[derive(Clone, Debug)]
@@ -53,18 +53,18 @@ impl Entry {
 
     /// A finding that only holds this entry's place, for a message that comes later.
     pub fn location(&self) -> Diagnostic {
-        self.mark(Finding::new(Severity::Note, "", ""))
+        self.mark(Finding::new(Severity::Note, Code::Unknown(String::new()), ""))
     }
 
-    pub fn error(&self, code: &str, message: impl Into<String>) -> Diagnostic {
+    pub fn error(&self, code: Code, message: impl Into<String>) -> Diagnostic {
         self.mark(Finding::error(code, message))
     }
 
-    pub fn warning(&self, code: &str, message: impl Into<String>) -> Diagnostic {
+    pub fn warning(&self, code: Code, message: impl Into<String>) -> Diagnostic {
         self.mark(Finding::warning(code, message))
     }
 
-    pub fn note(&self, code: &str, message: impl Into<String>) -> Diagnostic {
+    pub fn note(&self, code: Code, message: impl Into<String>) -> Diagnostic {
         self.mark(Finding::note(code, message))
     }
 }

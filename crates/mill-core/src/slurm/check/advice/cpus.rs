@@ -1,6 +1,6 @@
 //! CPUs that go unused, or are described wrongly.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Machine;
 use crate::slurm::check::rules::registration::has_overrides;
 use crate::slurm::config::node::Node;
@@ -14,7 +14,7 @@ pub fn replaced(node: &Node) -> Option<Diagnostic> {
          threads in {shape}",
         shape.cpus
     );
-    Some(node.line.record.entry_to_mark(&["CPUs", "Procs"]).warning("cpus-replaced", message))
+    Some(node.line.record.entry_to_mark(&["CPUs", "Procs"]).warning(Code::CpusReplaced, message))
 }
 
 pub fn advise(node: &Node, machine: &Machine) -> Option<Diagnostic> {
@@ -31,7 +31,7 @@ pub fn advise(node: &Node, machine: &Machine) -> Option<Diagnostic> {
             "the line declares {} CPUs and {label} has {}; config_overrides lets jobs crowd onto them",
             declared.cpus, real.cpus
         );
-        has_overrides(node).then(|| entry.warning("cpus-overcommitted", message))
+        has_overrides(node).then(|| entry.warning(Code::CpusOvercommitted, message))
     } else if declared.cpus < real.cpus {
         let mut message =
             format!("Slurm offers {} of the {} vCPUs that {label} has", declared.cpus, real.cpus);
@@ -43,8 +43,8 @@ pub fn advise(node: &Node, machine: &Machine) -> Option<Diagnostic> {
         // The whole shape with CPUs set to its cores is Slurm's documented way to schedule cores.
         let is_deliberate = is_alike && declared.cpus == real.cores() && declared.cpus > 1;
         Some(match is_deliberate {
-            true => entry.note("cpus-are-cores", message),
-            false => entry.warning("cpus-unused", message),
+            true => entry.note(Code::CpusAreCores, message),
+            false => entry.warning(Code::CpusUnused, message),
         })
     } else {
         let message = format!(
@@ -52,6 +52,6 @@ pub fn advise(node: &Node, machine: &Machine) -> Option<Diagnostic> {
              to the wrong CPUs or share a core"
         );
         // With some threads offline no shape describes the machine.
-        (!is_alike && real.threads() == real.cpus).then(|| entry.warning("cpu-shape", message))
+        (!is_alike && real.threads() == real.cpus).then(|| entry.warning(Code::CpuShape, message))
     }
 }

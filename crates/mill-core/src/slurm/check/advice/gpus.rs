@@ -1,6 +1,6 @@
 //! GPUs that are promised but not there, or there but not offered.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::hardware::Gpu;
 use crate::slurm::Machine;
 use crate::slurm::config::gres::Declared;
@@ -20,7 +20,7 @@ pub fn advise(node: &Node, machine: &Machine) -> Vec<Diagnostic> {
             "{promise}, but {label} has {}, so GPU jobs would fail; attach more, or declare fewer",
             count(present)
         );
-        diagnostics.push(entry.error("gpu-missing", message));
+        diagnostics.push(entry.error(Code::GpuMissing, message));
     } else if let Some(gpu) = real.iter().find(|gpu| !gpu.is_usable()).filter(|_| usable < wanted) {
         let cause = match &gpu.driver {
             Some(_) if gpu.has_driver() => {
@@ -30,14 +30,14 @@ pub fn advise(node: &Node, machine: &Machine) -> Vec<Diagnostic> {
             None => "it has no NVIDIA driver".into(),
         };
         let message = format!("{promise}, but {label} has one that jobs can't use: {cause}");
-        diagnostics.push(entry.error("gpu-no-driver", message));
+        diagnostics.push(entry.error(Code::GpuNoDriver, message));
     } else if present > wanted && !declared.is_sliced() {
         let message = format!("{label} has {}, but Gres offers {wanted} to jobs", count(present));
-        diagnostics.push(entry.warning("gpu-unused", message));
+        diagnostics.push(entry.warning(Code::GpuUnused, message));
     }
     if let Some((promised, found)) = wrong_model(&declared, real) {
         let message = format!("Gres declares a {promised}, but {label} has a {found}");
-        diagnostics.push(entry.warning("gpu-model", message));
+        diagnostics.push(entry.warning(Code::GpuModel, message));
     }
     diagnostics
 }

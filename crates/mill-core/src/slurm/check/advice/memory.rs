@@ -1,6 +1,6 @@
 //! Memory that is promised twice, cut too fine, or left unused.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Machine;
 use crate::slurm::check::rules::registration::is_memory_low;
 use crate::slurm::config::node::Node;
@@ -20,13 +20,13 @@ pub fn advise(node: &Node, machine: &Machine) -> Option<Diagnostic> {
             "RealMemory is {declared} MiB, but {label} has {real}; Slurm lets that pass, and a job \
              that uses its full share runs out of memory"
         );
-        Some(entry.warning("memory-overcommitted", message))
+        Some(entry.warning(Code::MemoryOvercommitted, message))
     } else if real - declared < real / 1000 {
         let message = format!(
             "RealMemory is {declared} MiB of {real}, which leaves no headroom; another kernel or \
              host may report a little less"
         );
-        Some(entry.warning("memory-no-headroom", message))
+        Some(entry.warning(Code::MemoryNoHeadroom, message))
     } else {
         unused(node, real, label)
     }
@@ -43,5 +43,5 @@ pub fn unused(node: &Node, real: u64, label: &str) -> Option<Diagnostic> {
         "RealMemory" => format!("jobs can use only {declared} of the {real} MiB that {label} has"),
         _ => format!("without RealMemory Slurm offers 1 of the {real} MiB that {label} has"),
     };
-    Some(entry.warning("memory-unused", message))
+    Some(entry.warning(Code::MemoryUnused, message))
 }

@@ -4,7 +4,7 @@ pub mod cpus;
 pub mod gpus;
 pub mod memory;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Machine;
 use crate::slurm::config::gres::Declared;
 use crate::slurm::config::initial_state::InitialState;
@@ -18,7 +18,7 @@ pub fn all(node: &Node, machine: &Machine) -> Vec<Diagnostic> {
     diagnostics.extend(memory::advise(node, machine));
     diagnostics.extend(InitialState::of(node).held_by.map(|line| {
         let message = format!("this keeps {} out of service until someone resumes it", node.name);
-        line.entry_to_mark(&["State"]).note("out-of-service", message)
+        line.entry_to_mark(&["State"]).note(Code::OutOfService, message)
     }));
     diagnostics
 }
@@ -31,12 +31,12 @@ pub fn ignored_gres(node: &Node) -> Vec<Diagnostic> {
             let message = format!(
                 "Slurm drops the GRES {name}, and refuses jobs that ask for it; add it to GresTypes"
             );
-            return Some(entry.warning("gres-not-enabled", message));
+            return Some(entry.warning(Code::GresNotEnabled, message));
         }
         let item = bad_count?;
         let message =
             format!("Slurm takes the end of `{item}` for a count, and drops it; write {item}:1");
-        Some(entry.warning("gres-bad-count", message))
+        Some(entry.warning(Code::GresBadCount, message))
     };
     Declared::on(node.line).into_iter().filter_map(about).collect()
 }

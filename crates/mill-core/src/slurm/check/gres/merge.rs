@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 
 use crate::slurm::config::gres::{Declared, GresEntries, GresEntry, is_shared};
 use crate::slurm::config::node::Node;
@@ -37,7 +37,11 @@ pub fn merge<'a>(
         let Some(declared) = position.map(|at| declared.swap_remove(at)) else { continue };
         if declared.mixes_typed_and_untyped() {
             let message = format!("some {name} items have a type and some none; give all a type");
-            return Err(node.line.record.entry_to_mark(&["Gres"]).error("gres-conflict", message));
+            return Err(node
+                .line
+                .record
+                .entry_to_mark(&["Gres"])
+                .error(Code::GresConflict, message));
         }
         let mut resource = take(declared, gres_entries.named(name).cloned().collect());
         let has_plugin = !gres_entries.named(name).any(|gres_entry| gres_entry.is_count_only);
@@ -83,7 +87,7 @@ fn check_alike(name: &str, gres_entries: &GresEntries) -> Result<(), Diagnostic>
         };
         let other = first.line.record.head.place();
         let message = format!("this line and {other} both describe {name}, and {cause}");
-        return Err(next.line.record.head.error("gres-conflict", message));
+        return Err(next.line.record.head.error(Code::GresConflict, message));
     }
     Ok(())
 }
@@ -132,7 +136,7 @@ fn check_distinct_files(resource: &Resource) -> Result<(), Diagnostic> {
                 .line
                 .record
                 .entry_to_mark(&["File", "Files"])
-                .error("gres-conflict", message));
+                .error(Code::GresConflict, message));
         }
     }
     Ok(())
@@ -159,5 +163,5 @@ fn share(node: &Node, shared: &mut Resource, gpu: Option<&Resource>) -> Result<(
         return Ok(());
     };
     let message = format!("{} {cause}", shared.declared.name);
-    Err(node.line.record.entry_to_mark(&["Gres"]).error("gres-conflict", message))
+    Err(node.line.record.entry_to_mark(&["Gres"]).error(Code::GresConflict, message))
 }

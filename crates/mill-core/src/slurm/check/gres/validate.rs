@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::merge::Resource;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::config::cores;
 use crate::slurm::config::gres::{GresEntry, is_shared};
 use crate::slurm::config::node::Node;
@@ -34,7 +34,7 @@ pub fn rejection(node: &Node, resources: &[Resource], shape: Shape) -> Option<Gr
             .line
             .record
             .entry_to_mark(&["RestrictedCoresPerGPU"])
-            .error("gres-cores", message),
+            .error(Code::GresCores, message),
     })
 }
 
@@ -56,7 +56,7 @@ fn about(node: &Node, resource: &Resource, shape: Shape) -> Option<GresRejection
             reason: Some(format!(
                 "gres/{name} count reported lower than configured ({reported} < {declared})"
             )),
-            diagnostic: node.line.record.entry_to_mark(&["Gres"]).error("gres-low", message),
+            diagnostic: node.line.record.entry_to_mark(&["Gres"]).error(Code::GresLow, message),
         });
     }
     if !has_topology(resource) || is_shared(name) {
@@ -87,7 +87,7 @@ fn bad_cores(node: &Node, gres_entry: &GresEntry, shape: Shape) -> Option<GresRe
         let message = format!("the node has {} cores, numbered from 0", shape.cores());
         return Some(GresRejection {
             reason: None,
-            diagnostic: entry.error("gres-cores", message),
+            diagnostic: entry.error(Code::GresCores, message),
         });
     };
     let size = shape.cores_per_socket;
@@ -102,7 +102,7 @@ fn bad_cores(node: &Node, gres_entry: &GresEntry, shape: Shape) -> Option<GresRe
         node.name,
     );
     let message = format!("Cores must cover whole sockets, and one is cores {first}-{last}");
-    Some(GresRejection { reason: Some(reason), diagnostic: entry.error("gres-cores", message) })
+    Some(GresRejection { reason: Some(reason), diagnostic: entry.error(Code::GresCores, message) })
 }
 
 fn bad_links(node: &Node, gres_entry: &GresEntry, devices: u64) -> Option<GresRejection> {
@@ -120,7 +120,7 @@ fn bad_links(node: &Node, gres_entry: &GresEntry, devices: u64) -> Option<GresRe
         reason: Some(format!(
             "Invalid GRES Links value ({text}) on node {node}: i={devices} >= link_len={devices}."
         )),
-        diagnostic: entry.error("gres-links", message),
+        diagnostic: entry.error(Code::GresLinks, message),
     })
 }
 
@@ -147,7 +147,7 @@ fn bad_type(node: &Node, resource: &Resource) -> Option<GresRejection> {
         return None;
     };
     let message = format!("slurm.conf spells the type {kind} in another case; make them the same");
-    let diagnostic = gres_entry.line.record.entry_to_mark(&["Type"]).error("gres-type", message);
+    let diagnostic = gres_entry.line.record.entry_to_mark(&["Type"]).error(Code::GresType, message);
     Some(GresRejection { reason: Some(reason), diagnostic })
 }
 

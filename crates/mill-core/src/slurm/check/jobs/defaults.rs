@@ -3,7 +3,7 @@
 use std::ptr;
 
 use super::Members;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Config;
 use crate::slurm::config::gres::Declared;
 use crate::slurm::config::node::NodeLine;
@@ -45,7 +45,7 @@ pub fn unmeetable(config: &Config, members: Members) -> Vec<Diagnostic> {
             let (setting, name) = (limit.entry.text(), partition.name());
             let message = |cause| format!("in partition {name}, {setting} {cause}");
             diagnostics.extend(
-                cause.map(|cause| limit.entry.warning("default-too-large", message(cause))),
+                cause.map(|cause| limit.entry.warning(Code::DefaultTooLarge, message(cause))),
             );
         };
         if let Some(limit) = memory {

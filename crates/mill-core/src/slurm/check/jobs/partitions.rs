@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::Members;
-use crate::diagnostic::{Diagnostic, Finding};
+use crate::diagnostic::{Code, Diagnostic, Finding};
 use crate::slurm::Config;
 use crate::slurm::config::node::starts_like;
 use crate::slurm::config::partition::Partition;
 use crate::slurm::syntax::number;
 
-const CODE: &str = "no-usable-partition";
+const CODE: Code = Code::NoUsablePartition;
 
 pub fn unusable(config: &Config, members: Members) -> Option<Diagnostic> {
     let Some(first) = config.partitions.first() else {

@@ -1,7 +1,7 @@
 //! Cloud nodes start only while power saving is on.
 
 use super::Members;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Config;
 use crate::slurm::config::partition::Partition;
 use crate::slurm::syntax::{Entry, number};
@@ -27,7 +27,7 @@ pub fn why_off(config: &Config, members: Members) -> Option<Diagnostic> {
     let message = format!(
         "power saving is off, because {cause}, so no cloud node ever starts and jobs stay CONFIGURING"
     );
-    Some(entry.warning("power-saving-off", message))
+    Some(entry.warning(Code::PowerSavingOff, message))
 }
 
 fn has_suspend_time(config: &Config, members: Members) -> bool {

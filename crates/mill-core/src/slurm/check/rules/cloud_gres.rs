@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Config;
 use crate::slurm::check::gres;
 use crate::slurm::config::gres::GresEntries;
@@ -75,7 +75,7 @@ pub fn refused(config: &Config) -> Option<Diagnostic> {
                 Some(entry) if !config.version().allows_autodetect_on_cloud_nodes() => {
                     let message = "slurmctld 22.05 exits if AutoDetect applies to a cloud node; \
                                    list the devices with File";
-                    Err(entry.error("gres-conflict", message))
+                    Err(entry.error(Code::GresConflict, message))
                 }
                 Some(_) => Ok(()),
                 None => gres::merge(&node, &gres_entries).map(drop),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::error_if_tested_version;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Config;
 use crate::slurm::syntax::number;
 
@@ -222,7 +222,7 @@ pub fn broken(config: &Config, rules: &'static [Rule]) -> impl Iterator<Item = D
     rules.iter().filter_map(|(key, is_broken, message)| {
         let entry = config.entry(key).filter(|_| is_broken(config))?;
         Some(error_if_tested_version(
-            entry.error("conflicting-settings", *message),
+            entry.error(Code::ConflictingSettings, *message),
             config.version(),
         ))
     })

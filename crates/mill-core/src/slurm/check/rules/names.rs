@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{MAX_ALIKE, error_if_tested_version};
-use crate::diagnostic::{Diagnostic, Finding, Severity};
+use crate::diagnostic::{Code, Diagnostic, Finding, Severity};
 use crate::slurm::Config;
 use crate::slurm::config::node::hostlist;
 use crate::slurm::config::partition::is_all;
@@ -20,7 +20,7 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
     if compare(config, &mut diagnostics).and_then(|()| shadowed(config, &mut diagnostics)).is_err()
     {
         let message = "the host lists multiply out to so many names that they weren't compared";
-        diagnostics.push(Finding::note("names-not-compared", message).into());
+        diagnostics.push(Finding::note(Code::NamesNotCompared, message).into());
     }
     diagnostics
 }
@@ -33,7 +33,7 @@ fn too_many_nodes(config: &Config) -> Option<Diagnostic> {
         total > MAX_NODES + 1
     })?;
     let message = format!("this line makes {total} nodes, and slurmctld exits above {MAX_NODES}");
-    Some(error_if_tested_version(line.record.head.error("too-many-nodes", message), version))
+    Some(error_if_tested_version(line.record.head.error(Code::TooManyNodes, message), version))
 }
 
 fn repeated_partitions(config: &Config) -> Vec<Diagnostic> {
@@ -41,7 +41,7 @@ fn repeated_partitions(config: &Config) -> Vec<Diagnostic> {
     let heads = config.partitions.iter().map(|partition| &partition.record.head);
     let repeat = |head: &'_ Entry, first: &Entry| {
         let message = format!("partition {} is already defined at {}", head.value(), first.place());
-        head.error("duplicate-partition", message)
+        head.error(Code::DuplicatePartition, message)
     };
     heads
         .filter_map(|head| Some(repeat(head, seen.insert(head.value(), head)?)))
@@ -67,7 +67,7 @@ fn compare(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Result<(), Too
             let is_tolerated = second.key == "NodeSet"
                 && (first.key == "NodeSet" || version.allows_node_set_named_as_node());
             let severity = if is_tolerated { Severity::Warning } else { Severity::Error };
-            diagnostics.push(second.mark(Finding::new(severity, "duplicate-node", message)));
+            diagnostics.push(second.mark(Finding::new(severity, Code::DuplicateNode, message)));
         }
     }
     if config.is_partial {
@@ -86,7 +86,7 @@ fn compare(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Result<(), Too
             Ok(list) => diagnostics.extend(declared.first_missing(&list)?.map(|name| {
                 let message =
                     format!("{} names {name}, which no NodeName declares", record.head.text());
-                entry.error("partition-unknown-node", message)
+                entry.error(Code::PartitionUnknownNode, message)
             })),
             Err(diagnostic) => diagnostics.push(diagnostic),
         }
@@ -116,7 +116,7 @@ fn shadowed(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Result<(), To
                 repeat.name,
                 host.record.head.place()
             );
-            diagnostics.push(node.record.head.error("duplicate-node", message));
+            diagnostics.push(node.record.head.error(Code::DuplicateNode, message));
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::diagnostic::{Diagnostic, Finding, Severity};
+use crate::diagnostic::{Code, Diagnostic, Finding, Severity};
 use crate::slurm::release::{ALWAYS, Span, since};
 use crate::slurm::syntax::{Entry, number};
 use crate::slurm::{Config, Version};
@@ -58,7 +58,7 @@ pub fn find(config: &Config) -> Vec<Diagnostic> {
             seen.insert(entry.key, entry).filter(|_| !REPEATABLE.contains(&entry.key))
         {
             let message = format!("this {} replaces the one at {}", entry.key, first.place());
-            diagnostics.push(entry.warning("repeated-key", message));
+            diagnostics.push(entry.warning(Code::RepeatedKey, message));
         }
     }
     diagnostics.extend(short_unkillable_timeout(config));
@@ -76,7 +76,7 @@ fn short_unkillable_timeout(config: &Config) -> Option<Diagnostic> {
          or nodes may go down after a kill",
         config.version()
     );
-    (seconds(entry.value())? < least).then(|| entry.warning("timeout-too-short", message))
+    (seconds(entry.value())? < least).then(|| entry.warning(Code::TimeoutTooShort, message))
 }
 
 fn obsolete(entry: &Entry, version: Version) -> Option<Diagnostic> {
@@ -86,12 +86,13 @@ fn obsolete(entry: &Entry, version: Version) -> Option<Diagnostic> {
     })?;
     let what = if text.is_empty() { (*key).to_owned() } else { format!("{key}={text}") };
     let message = format!("{what} is obsolete in Slurm {version}: {fix}");
-    Some(entry.mark(Finding::new(*severity, "option-obsolete", message)))
+    Some(entry.mark(Finding::new(*severity, Code::OptionObsolete, message)))
 }
 
 /// BurrMill's base config is a template, with `$CLUSTER` and the like for its own tools to fill in.
 fn placeholder(entry: &Entry) -> Option<Diagnostic> {
     let is_name_or_path = ["Name", "Host", "Program"].iter().any(|end| entry.key.ends_with(end));
     let message = format!("Slurm expands no variables, so `{}` is taken as written", entry.text());
-    (is_name_or_path && entry.value().contains('$')).then(|| entry.warning("placeholder", message))
+    (is_name_or_path && entry.value().contains('$'))
+        .then(|| entry.warning(Code::Placeholder, message))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::survey::{Effect, Survey};
 use super::{MAX_ALIKE, error_if_tested_version, lua};
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Code, Finding};
 use crate::slurm::Need;
 use crate::slurm::config::partition::lenient;
 use crate::slurm::release::{ALWAYS, Words, since, words_in};
@@ -88,7 +88,7 @@ pub fn is_present(survey: &mut Survey, entry: &Entry, file: &str, effect: Effect
     if is_missing {
         let message =
             format!("{} needs a {file} beside slurm.conf, and there is none", entry.text());
-        survey.report(entry.error("file-missing", message), effect);
+        survey.report(entry.error(Code::FileMissing, message), effect);
     }
     !is_missing
 }
@@ -106,7 +106,7 @@ fn lua_script(survey: &mut Survey, entry: &Entry, script: &str, functions: Words
     }
     let Ok(text) = survey.files.read(Path::new(script)) else { return };
     if let Some(fault) = lua::fault(&text, words_in(functions, version)) {
-        survey.report(entry.error("script-unusable", format!("{script} {fault}")), effect);
+        survey.report(entry.error(Code::ScriptUnusable, format!("{script} {fault}")), effect);
     }
 }
 
@@ -114,7 +114,8 @@ fn helpers(survey: &mut Survey, entry: &Entry) {
     let Some(parsed) = survey.parse("helpers.conf", &HELPERS_CONF) else { return };
     let has_feature = parsed.records.iter().any(|record| record.head.key == "Feature");
     if !has_feature && !parsed.is_partial && survey.config.version().needs_a_helper_feature() {
-        survey.report(entry.error("missing-key", "helpers.conf has no Feature"), Effect::BothExit);
+        survey
+            .report(entry.error(Code::MissingKey, "helpers.conf has no Feature"), Effect::BothExit);
     }
 }
 
@@ -131,7 +132,7 @@ fn job_container(survey: &mut Survey) {
         for_nodes.filter(|record| record.entry("BasePath").is_none()).take(MAX_ALIKE);
     if let Some(record) = pathless.find(is_read) {
         survey.report(
-            record.head.error("missing-key", "this line has no BasePath"),
+            record.head.error(Code::MissingKey, "this line has no BasePath"),
             Effect::SlurmdExits,
         );
     }
@@ -155,7 +156,7 @@ fn acct_gather(survey: &mut Survey) {
     {
         let message =
             format!("no AcctGather plugin in slurm.conf has the key {key}, so the daemons exit");
-        let finding = Finding::error("unknown-key", message).at(FILE, line);
+        let finding = Finding::error(Code::UnknownKey, message).at(FILE, line);
         survey.diagnostics.push(error_if_tested_version(finding.into(), config.version()));
     }
 }

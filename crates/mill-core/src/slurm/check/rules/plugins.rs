@@ -4,6 +4,7 @@ use Effect::{BothExit, ControllerExits, SlurmdExits};
 use Form::{Bare, Full, Short};
 
 use super::survey::{Effect, Survey};
+use crate::diagnostic::Code;
 use crate::slurm::release::{ALWAYS, Span, Words, since, until, words_in};
 use crate::slurm::syntax::Entry;
 use crate::slurm::{Config, Need, Version};
@@ -244,11 +245,11 @@ fn check_one(survey: &mut Survey, slot: &Slot, entry: &Entry, plugin: &str) {
     let (plugin, instead) = (one_line(shown(plugin), 60), shown(instead));
     if span.is_some_and(|span| span.ended_by(version)) && slot.effect.is_fatal() {
         let message = format!("Slurm {version} no longer has {plugin}; use {instead}");
-        return survey.diagnostics.push(entry.error("option-dropped", message));
+        return survey.diagnostics.push(entry.error(Code::OptionDropped, message));
     }
     let message =
         format!("Slurm {version} has no such plugin as `{plugin}` (the nearest is {instead})");
-    survey.report(entry.error("unknown-plugin", message), slot.effect);
+    survey.report(entry.error(Code::UnknownPlugin, message), slot.effect);
 }
 
 /// Empty unless `PluginDir` is set.

@@ -1,6 +1,6 @@
 //! What slurmd reports for a node, and what the controller makes of it.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::verdict::SlurmDecision;
 use crate::slurm::Machine;
 use crate::slurm::check::gres;
@@ -70,7 +70,7 @@ impl Registration {
 
     fn doubt(&mut self, entry: &Entry, why: String) {
         self.is_in_doubt = true;
-        self.diagnostics.push(entry.note("cannot-predict", why));
+        self.diagnostics.push(entry.note(Code::CannotPredict, why));
     }
 
     fn gres(&mut self, node: &Node, machine: &Machine) -> Result<(), Diagnostic> {
@@ -84,7 +84,7 @@ impl Registration {
                     "{} has no {file}; slurmd waits 20 s for it, exits, and never registers",
                     machine.label
                 );
-                return Err(entry.error("device-missing", message));
+                return Err(entry.error(Code::DeviceMissing, message));
             } else if let Some(file) = having(None) {
                 self.doubt(
                     entry,
@@ -125,7 +125,7 @@ impl Registration {
         self.reasons.extend(
             (real.threads() < declared.threads()).then(|| "Low socket*core*thread count".into()),
         );
-        let diagnostic = node.line.record.entry_to_mark(shape::KEYS).error("cpus-low", message);
+        let diagnostic = node.line.record.entry_to_mark(shape::KEYS).error(Code::CpusLow, message);
         self.refuse(Some("Low CPUs".into()), diagnostic);
     }
 
@@ -143,7 +143,7 @@ impl Registration {
             Some(format!(
                 "Low RealMemory (reported:{real} < {percent:.2}% of configured:{declared})"
             )),
-            node.line.record.entry_to_mark(&["RealMemory"]).error("memory-low", message),
+            node.line.record.entry_to_mark(&["RealMemory"]).error(Code::MemoryLow, message),
         );
     }
 
@@ -158,7 +158,7 @@ impl Registration {
             Some(real) if real >= declared => {}
             Some(real) => {
                 let message = format!("TmpDisk is {declared} MiB, but {path} holds {real} in all");
-                self.refuse(Some("Low TmpDisk".into()), entry.error("tmp-disk-low", message));
+                self.refuse(Some("Low TmpDisk".into()), entry.error(Code::TmpDiskLow, message));
             }
             None => self.doubt(
                 entry,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::survey::{Effect, Survey};
+use crate::diagnostic::Code;
 use crate::slurm::folder::{Place, glob, is_pattern};
 use crate::slurm::syntax::Entry;
 use crate::slurm::{Config, FileKind, Need};
@@ -66,8 +67,8 @@ fn optional_script(survey: &mut Survey, entry: &Entry) {
     let fault = format!("the {} {} {cause}", entry.key, path.display());
     let aborts = entry.key == "SrunProlog" && survey.config.version().aborts_on_srun_prolog();
     survey.diagnostics.push(match aborts && skipped.is_none() {
-        true => entry.warning("script-unusable", format!("{fault}, so every srun fails")),
-        false => entry.note("script-unusable", format!("{fault}, so it never runs")),
+        true => entry.warning(Code::ScriptUnusable, format!("{fault}, so every srun fails")),
+        false => entry.note(Code::ScriptUnusable, format!("{fault}, so it never runs")),
     });
 }
 
@@ -133,7 +134,7 @@ fn completion_script(survey: &mut Survey) {
         (Some(entry), _) => check_one(survey, &Script::new(entry, at_start, unrecorded)),
         (None, Some(entry)) => {
             let message = "jobcomp/script has no JobCompLoc to name its script";
-            survey.report(entry.error("missing-key", message), at_start);
+            survey.report(entry.error(Code::MissingKey, message), at_start);
         }
         (None, None) => {}
     }
@@ -142,7 +143,8 @@ fn completion_script(survey: &mut Survey) {
 fn check_one(survey: &mut Survey, script: &Script) {
     let &Script { entry, path, if_inaccessible, if_run_fails } = script;
     let report = |survey: &mut Survey, cause: String, effect| {
-        let code = if effect == POWER_SAVING_OFF { "power-saving-off" } else { "script-unusable" };
+        let code =
+            if effect == POWER_SAVING_OFF { Code::PowerSavingOff } else { Code::ScriptUnusable };
         survey.report(entry.error(code, format!("the {} {cause}", entry.key)), effect);
     };
     let on_node = ["Prolog", "Epilog", "TaskProlog"].contains(&entry.key);

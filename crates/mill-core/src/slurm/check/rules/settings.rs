@@ -1,7 +1,7 @@
 //! Values that are well-formed, and that every Slurm program still refuses.
 
 use super::{MAX_ALIKE, combinations, error_if_tested_version};
-use crate::diagnostic::{Diagnostic, Finding};
+use crate::diagnostic::{Code, Diagnostic, Finding};
 use crate::slurm::config::node::starts_like;
 use crate::slurm::release::{ALWAYS, Words, since, until, words_in};
 use crate::slurm::syntax::{Entry, number};
@@ -121,7 +121,7 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for (key, fix) in REMOVED {
         let message = || format!("Slurm {version} refuses {key}; {fix}");
-        let diagnostic = config.entry(key).map(|entry| entry.error("option-dropped", message()));
+        let diagnostic = config.entry(key).map(|entry| entry.error(Code::OptionDropped, message()));
         diagnostics
             .extend(diagnostic.map(|diagnostic| error_if_tested_version(diagnostic, version)));
     }
@@ -141,7 +141,7 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
                     let is_known = choices.iter().any(|choice| starts_like(entry.value(), choice));
                     let message =
                         || format!("a partition's {key} is one of {}", choices.join(", "));
-                    (!is_known).then(|| entry.error("bad-value", message()))
+                    (!is_known).then(|| entry.error(Code::BadValue, message()))
                 })
             })
             .take(MAX_ALIKE),
@@ -162,7 +162,7 @@ fn unknown_word(entry: &Entry, words: &[&str], version: Version) -> Option<Diagn
     let word = entry.value().split(',').find(|word| !is_known(word))?;
     let (key, nearest) = (entry.key, nearest(word, words.iter().copied())?);
     let message = format!("Slurm {version} has no `{word}` for {key}; the nearest is {nearest}");
-    Some(error_if_tested_version(entry.error("bad-value", message), version))
+    Some(error_if_tested_version(entry.error(Code::BadValue, message), version))
 }
 
 fn missing(config: &Config) -> impl Iterator<Item = Diagnostic> {
@@ -170,7 +170,7 @@ fn missing(config: &Config) -> impl Iterator<Item = Diagnostic> {
     let cluster = (!has("ClusterName")).then_some("ClusterName");
     let controller = (!has("SlurmctldHost") && !has("ControlMachine")).then_some("SlurmctldHost");
     cluster.into_iter().chain(controller).map(|key| {
-        let finding = Finding::error("missing-key", format!("Slurm needs a {key}= line"));
+        let finding = Finding::error(Code::MissingKey, format!("Slurm needs a {key}= line"));
         Finding { file: config.sources().next().map(|(name, _)| name.into()), ..finding }.into()
     })
 }

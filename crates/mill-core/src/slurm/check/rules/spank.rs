@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::plugins::plugin_folders;
 use super::survey::{Effect, Survey};
-use crate::diagnostic::{Diagnostic, Finding};
+use crate::diagnostic::{Code, Diagnostic, Finding};
 use crate::slurm::folder::{Place, glob};
 use crate::slurm::{CONFIG_DIR, Need};
 
@@ -24,7 +24,7 @@ pub fn check(survey: &mut Survey) {
                 }
                 (Some("required"), Some(plugin)) if !survey.is_full() => {
                     let message = format!("the config has no {plugin}");
-                    let finding = Finding::error("file-missing", message);
+                    let finding = Finding::error(Code::FileMissing, message);
                     required(survey, plugin, finding.at(file.display().to_string(), number).into());
                 }
                 _ => {}

@@ -1,7 +1,7 @@
 //! What parses, and still stops slurmctld or slurmd as they start.
 
 use super::{MAX_ALIKE, cloud_gres, combinations, error_if_tested_version, names, tres};
-use crate::diagnostic::{Diagnostic, Finding};
+use crate::diagnostic::{Code, Diagnostic, Finding};
 use crate::slurm::Config;
 use crate::slurm::config::node::NodeLine;
 use crate::slurm::syntax::number;
@@ -29,11 +29,12 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
     {
         let message = "slurmctld exits on FastSchedule; remove it, and for the effect of 2 set \
                        SlurmdParameters=config_overrides";
-        diagnostics.push(error_if_tested_version(entry.error("option-dropped", message), version));
+        diagnostics
+            .push(error_if_tested_version(entry.error(Code::OptionDropped, message), version));
     }
     if let Some(entry) = config.cgroup_settings.iter().find(|e| e.key == "CgroupReleaseAgentDir") {
         diagnostics.push(
-            entry.error("option-dropped", "slurmd exits on CgroupReleaseAgentDir; remove it"),
+            entry.error(Code::OptionDropped, "slurmd exits on CgroupReleaseAgentDir; remove it"),
         );
     }
     let has = |wanted: &str| config.enables_gres(wanted);
@@ -41,7 +42,7 @@ pub fn refused(config: &Config) -> Vec<Diagnostic> {
         && (!has("gpu") || !config.select_type().contains("cons_tres"))
     {
         let message = "mps and shard need gpu in GresTypes, and SelectType=select/cons_tres";
-        diagnostics.push(entry.error("gres-conflict", message));
+        diagnostics.push(entry.error(Code::GresConflict, message));
     }
     diagnostics
 }
@@ -59,7 +60,7 @@ fn nothing_to_schedule(config: &Config) -> Option<Diagnostic> {
         "slurmctld {} exits without a {key}= line; one named DEFAULT only sets defaults",
         config.version()
     );
-    let finding = Finding::error("missing-key", message);
+    let finding = Finding::error(Code::MissingKey, message);
     let file = config.sources().next().map(|(name, _)| name.into());
     Some(error_if_tested_version(Finding { file, ..finding }.into(), config.version()))
 }
@@ -78,7 +79,7 @@ fn unknown_qos(config: &Config) -> Option<Diagnostic> {
         .find(|entry| !entry.value().is_empty() && !entry.value().eq_ignore_ascii_case("ALL"))?;
     let message =
         format!("slurmctld exits on a {} unless slurmdbd is there to define it", entry.key);
-    Some(error_if_tested_version(entry.error("conflicting-settings", message), config.version()))
+    Some(error_if_tested_version(entry.error(Code::ConflictingSettings, message), config.version()))
 }
 
 fn disabled_cgroups(config: &Config) -> Option<Diagnostic> {
@@ -91,7 +92,7 @@ fn disabled_cgroups(config: &Config) -> Option<Diagnostic> {
         .into_iter()
         .find(|key| config.loads(key, "cgroup") || is_default(key))?;
     let message = format!("slurmd exits, because cgroups are disabled and its {key} uses them");
-    Some(error_if_tested_version(entry.error("conflicting-settings", message), config.version()))
+    Some(error_if_tested_version(entry.error(Code::ConflictingSettings, message), config.version()))
 }
 
 fn cpus_as_sockets(line: &NodeLine) -> Option<Diagnostic> {
@@ -99,6 +100,6 @@ fn cpus_as_sockets(line: &NodeLine) -> Option<Diagnostic> {
     (shape.cpus < shape.cores()).then(|| {
         let message =
             format!("slurmctld 22.05 exits unless CPUs counts the cores or threads of {shape}");
-        line.record.entry_to_mark(&["CPUs", "Procs"]).error("cpu-shape", message)
+        line.record.entry_to_mark(&["CPUs", "Procs"]).error(Code::CpuShape, message)
     })
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::error_if_tested_version;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::syntax::Entry;
 use crate::slurm::syntax::number::{split_float, split_integer};
 use crate::slurm::{Config, Version};
@@ -47,12 +47,12 @@ fn bad_list(entry: &Entry, listed: &[&str], has_database: bool) -> Option<Diagno
         if !NAMED_KINDS.iter().any(|kind| name.starts_with(kind)) {
             let message =
                 format!("slurmctld exits on `{shown}`: a TRES is such as gres/gpu or license/NAME");
-            return Some(entry.error("bad-value", message));
+            return Some(entry.error(Code::BadValue, message));
         }
         let message = format!(
             "accounting for {shown} needs AccountingStorageType=accounting_storage/slurmdbd"
         );
-        (!has_database).then(|| entry.error("conflicting-settings", message))
+        (!has_database).then(|| entry.error(Code::ConflictingSettings, message))
     })
 }
 
@@ -66,7 +66,7 @@ fn bad_weights(entry: &Entry, tracked: &HashSet<&str>, has_database: bool) -> Op
                 "slurmctld exits on `{shown}` in {}: write a name and a number, such as CPU=1.0 or Mem=0.25G",
                 entry.key
             );
-            return Some(entry.error("bad-value", message));
+            return Some(entry.error(Code::BadValue, message));
         }
         if tracked.contains(name.to_ascii_lowercase().as_str()) {
             return None;
@@ -78,8 +78,8 @@ fn bad_weights(entry: &Entry, tracked: &HashSet<&str>, has_database: bool) -> Op
         );
         // The database remembers every TRES that it was ever given.
         Some(match has_database {
-            true => entry.warning("tres-untracked", message),
-            false => entry.error("tres-untracked", message),
+            true => entry.warning(Code::TresUntracked, message),
+            false => entry.error(Code::TresUntracked, message),
         })
     });
     faults.min_by_key(|diagnostic| diagnostic.severity)
@@ -108,5 +108,5 @@ fn bad_licenses(entry: &Entry, version: Version) -> Option<Diagnostic> {
         "slurmctld exits on the licence `{}`: write a name and a whole number with no spaces, such as solver:4",
         one_line(item, 60)
     );
-    Some(entry.error("bad-value", message))
+    Some(entry.error(Code::BadValue, message))
 }

@@ -2,7 +2,7 @@
 
 mod gres;
 
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::formats::verdict::Suggestion;
 use crate::slurm::check::advice::memory::with_headroom;
 use crate::slurm::check::rules::registration::tmp_path;
@@ -11,13 +11,33 @@ use crate::slurm::config::shape::{self, Shape};
 use crate::slurm::syntax::{Entry, Record};
 use crate::slurm::{Config, Machine};
 
+const MAY_BE_ABOUT_GRES: &[Code] = &[
+    Code::BadDefault,
+    Code::BadHostlist,
+    Code::BadTopology,
+    Code::BadValue,
+    Code::DeviceMissing,
+    Code::GpuMissing,
+    Code::GpuModel,
+    Code::GpuNoDriver,
+    Code::GpuUnused,
+    Code::GresBadCount,
+    Code::GresConflict,
+    Code::GresCores,
+    Code::GresLinks,
+    Code::GresLow,
+    Code::GresNotEnabled,
+    Code::GresType,
+    Code::GresUncovered,
+];
+
 /// Rewrites the line of `node`, if anything in `diagnostics` calls for it.
 pub fn fix(node: &Node, machine: &Machine, diagnostics: &[Diagnostic]) -> Suggestion {
-    let has = |code: &str| diagnostics.iter().any(|diagnostic| diagnostic.code == code);
+    let has = |code: Code| diagnostics.iter().any(|diagnostic| diagnostic.code == code);
     // No line supplies a driver, or adds to GresTypes.
-    let is_beyond_us = |code: &str| {
-        ["gpu-no-driver", "gres-not-enabled"].contains(&code)
-            || (code == "device-missing" && has("gpu-no-driver"))
+    let is_beyond_us = |code: &Code| {
+        [Code::GpuNoDriver, Code::GresNotEnabled].contains(code)
+            || (*code == Code::DeviceMissing && has(Code::GpuNoDriver))
     };
     let mut faults =
         diagnostics.iter().filter(|r| r.severity != Severity::Note && !is_beyond_us(&r.code));
@@ -25,9 +45,7 @@ pub fn fix(node: &Node, machine: &Machine, diagnostics: &[Diagnostic]) -> Sugges
     if !is_refused && !node.line.record.is_garbled && faults.clone().next().is_none() {
         return Suggestion::default();
     }
-    let is_about_gres = |fault: &Diagnostic| {
-        ["gpu-", "gres-", "device-", "bad-"].iter().any(|start| fault.code.starts_with(start))
-    };
+    let is_about_gres = |fault: &Diagnostic| MAY_BE_ABOUT_GRES.contains(&fault.code);
     // A wrong socket size makes the controller skip a cloud node's Cores, which the right one won't.
     let may_hide_fault = node.is_cloud()
         && node.line.value("RestrictedCoresPerGPU").is_some()
@@ -37,12 +55,12 @@ pub fn fix(node: &Node, machine: &Machine, diagnostics: &[Diagnostic]) -> Sugges
 
     let record = &node.line.record;
     let mut words = vec![record.head.escaped()];
-    words.extend(cpu_words(Some(record), machine, has("cpus-are-cores")));
+    words.extend(cpu_words(Some(record), machine, has(Code::CpusAreCores)));
     words.push(format!("RealMemory={}", with_headroom(machine.hardware.memory_mib)));
 
     let mut changes = Vec::new();
     changes.extend(gres.value.map(|value| ("Gres", value)));
-    if let Some(real) = machine.file_system_mib(&tmp_path(node)).filter(|_| has("tmp-disk-low")) {
+    if let Some(real) = machine.file_system_mib(&tmp_path(node)).filter(|_| has(Code::TmpDiskLow)) {
         changes.push(("TmpDisk", with_headroom(real).min(real).to_string()));
     }
     if touches_gres && record.entry("RestrictedCoresPerGPU").is_some() {

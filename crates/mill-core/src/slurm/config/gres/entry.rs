@@ -2,7 +2,7 @@
 
 use super::flags::Previous;
 use super::is_shared;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Version;
 use crate::slurm::config::cores;
 use crate::slurm::config::node::{Node, hostlist};
@@ -82,7 +82,7 @@ impl<'a> GresEntries<'a> {
                 if local.is_some_and(|first| !first.value().eq_ignore_ascii_case(entry.value())) {
                     let message =
                         format!("{} has another AutoDetect on an earlier line", node.name);
-                    return Err(entry.error("gres-conflict", message));
+                    return Err(entry.error(Code::GresConflict, message));
                 }
                 local = Some(entry);
             }
@@ -117,7 +117,7 @@ impl<'a> GresEntry<'a> {
             && (list.len() < 2 || record.entry("File").or(record.entry("Files")).is_some())
         {
             let message = "MultipleFiles takes two files or more, and can't go with File";
-            return Err(entry.error("gres-conflict", message));
+            return Err(entry.error(Code::GresConflict, message));
         }
         let devices = if multiple.is_some() { 1 } else { list.len() };
         let count = match record.entry("Count").map(|entry| (entry, gres_count(entry.value()))) {
@@ -125,11 +125,11 @@ impl<'a> GresEntry<'a> {
             Some((_, Some(count))) if devices == 0 || count == devices || is_shared(name) => count,
             Some((entry, Some(count))) => {
                 let message = format!("Count is {count}, but File names {devices}; remove Count");
-                return Err(entry.error("gres-conflict", message));
+                return Err(entry.error(Code::GresConflict, message));
             }
             Some((entry, None)) => {
                 let message = format!("`{}` is not a count, such as 4 or 16G", entry.text());
-                return Err(entry.error("bad-value", message));
+                return Err(entry.error(Code::BadValue, message));
             }
         };
         let mut files: Vec<_> = list.names().take(MAX_FILES).collect();
@@ -151,7 +151,9 @@ impl<'a> GresEntry<'a> {
     /// The controller reads a cloud node's lines itself, and exits if `Cores` exceeds its CPUs.
     pub fn exceeds(&self, cpus: u64) -> Option<Diagnostic> {
         let entry = self.cores().filter(|entry| cores::parse(entry.value(), cpus).is_none())?;
-        Some(entry.error("gres-cores", format!("the node has only {cpus} CPUs, numbered from 0")))
+        Some(
+            entry.error(Code::GresCores, format!("the node has only {cpus} CPUs, numbered from 0")),
+        )
     }
 
     pub fn cores(&self) -> Option<&'a Entry> {

@@ -1,6 +1,6 @@
 //! gres.conf's `Flags=`, which must agree from one line of a name to the next.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Version;
 use crate::slurm::syntax::Record;
 
@@ -48,7 +48,9 @@ impl<'a> Previous<'a> {
         let bits = NAMES.iter().zip(0..).filter(|(flag, _)| text.contains(**flag));
         let flags: u16 = bits.map(|(_, bit)| 1 << bit).sum();
         if flags & ENVIRONMENTS != 0 && flags & NO_ENVIRONMENT != 0 {
-            return Err(entry.error("gres-conflict", "no_gpu_env can't go with another _env flag"));
+            return Err(
+                entry.error(Code::GresConflict, "no_gpu_env can't go with another _env flag")
+            );
         }
         let compared = if env_only { flags & (ENVIRONMENTS | NO_ENVIRONMENT) } else { flags };
         if env_only && compared == 0 {
@@ -58,7 +60,7 @@ impl<'a> Previous<'a> {
         } else if before.is_some_and(|before| before != compared) {
             let message =
                 format!("Flags differ from the line of {name} before; make them the same");
-            return Err(entry.error("gres-conflict", message));
+            return Err(entry.error(Code::GresConflict, message));
         } else {
             self.0 = Some((name, compared));
         }

@@ -6,7 +6,7 @@ mod tree;
 use super::error_if_tested_version;
 use super::plugin_files::is_present;
 use super::survey::{Effect, Survey};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::slurm::Config;
 use crate::slurm::config::node_index::NodeIndex;
 use crate::slurm::syntax::keys::{BLOCKS, RINGS, SWITCHES};
@@ -34,7 +34,7 @@ pub fn check(survey: &mut Survey) {
         }
         "topology/3d_torus" | "topology/torus3d" => {
             let message = "this plugin needs a topology.yaml, or a build for three dimensions";
-            return survey.report(plugin.error("bad-topology", message), Effect::BothExit);
+            return survey.report(plugin.error(Code::BadTopology, message), Effect::BothExit);
         }
         _ => return,
     };
@@ -71,7 +71,7 @@ fn is_optional(config: &Config) -> bool {
 }
 
 fn fault(entry: &Entry, cause: String) -> Diagnostic {
-    entry.error("bad-topology", format!("{cause}, so the daemons exit"))
+    entry.error(Code::BadTopology, format!("{cause}, so the daemons exit"))
 }
 
 /// Without topology.yaml, the only topology is called `default`.
@@ -90,9 +90,9 @@ fn empty(config: &Config, plugin: &Entry, unit: &str) -> Diagnostic {
     if version.has_dynamic_topology() {
         error_if_tested_version(fault(plugin, cause), version)
     } else if unit == "switch" && version.refuses_jobs_without_switches() && !is_optional(config) {
-        plugin.warning("topology-unreachable", format!("{cause}, so Slurm refuses every job"))
+        plugin.warning(Code::TopologyUnreachable, format!("{cause}, so Slurm refuses every job"))
     } else {
-        plugin.warning("topology-unused", format!("{cause}, so the plugin does nothing"))
+        plugin.warning(Code::TopologyUnused, format!("{cause}, so the plugin does nothing"))
     }
 }
 
@@ -128,7 +128,7 @@ fn unreachable(
     if !left_out.is_empty() {
         let nodes = index.describe(&left_out);
         let message = format!("no {unit} in {FILE} has {nodes}, so Slurm refuses every job there");
-        diagnostics.push(plugin.warning("topology-unreachable", message));
+        diagnostics.push(plugin.warning(Code::TopologyUnreachable, message));
     }
     let may_span = config.partitions.iter().filter(|partition| {
         islands.len() > 1 && partition.record.number("MaxNodes", u32::MAX) != Some(1)
@@ -142,7 +142,7 @@ fn unreachable(
                  that is larger than one {unit}",
                 partition.name()
             );
-            diagnostics.push(plugin.warning("topology-unreachable", message));
+            diagnostics.push(plugin.warning(Code::TopologyUnreachable, message));
         }
     }
     diagnostics
