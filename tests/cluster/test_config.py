@@ -122,6 +122,7 @@ def test_no_new_machine_runs_a_config_that_the_controller_refused(following, spa
     cluster, control = following, following.control
     good, bad = revision(control), publish_with(cluster, ABSENT_PLUGIN)
     until("the refusal", lambda: '"is_refused":true' in notices(cluster))
+    assert f"Slurm refused it, so revision {good} is back" in control.run("mill-agent status")
     cause = f"the controller refused revision {bad}"
 
     kept, replaced = cluster.nodes
