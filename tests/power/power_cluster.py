@@ -9,6 +9,7 @@ import socket
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from harness import paths
 from harness.process import unshare_network_and_mounts, until
 from power_cloud import ADDRESS, Cloud
 
+BOOT_S = 1
 SLURM_USER = 60002
 AGENT = "/usr/bin/mill-agent"
 # Its jobs end with it, and it has less memory than the `big` class declares.
@@ -183,7 +185,11 @@ class Cluster:
     def _run_vms(self) -> None:
         seen = 0
         while not self._closing:
-            for event in self.cloud.call("GET", f"events?after={seen}"):
+            events = self.cloud.call("GET", f"events?after={seen}")
+            # Slurm reckons a boot's time in whole seconds, and ignores one that seems to have come
+            # before its request. No real VM is as quick as these.
+            time.sleep(BOOT_S if any(event["event"] == "created" for event in events) else 0)
+            for event in events:
                 seen, name = seen + 1, event["name"]
                 self.stop(name)
                 if event["event"] == "created":

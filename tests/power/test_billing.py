@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from harness.paths import REPO
 from harness.process import until
-from power_cluster import AGENT, REPO, SLURM_CONF
+from power_cluster import AGENT, SLURM_CONF
 
 ONE, TWO, THREE = (f"qw-node-std-{n}" for n in (1, 2, 3))
 BIG = "qw-node-big-1"
@@ -59,7 +60,7 @@ def test_so_is_the_last_when_no_cloud_node_is_left(cluster, cloud):
     cluster.start()
     wake(cluster, ONE)
     lines = [line for line in SLURM_CONF.splitlines() if not line.startswith("NodeName")]
-    restart_with(cluster, "\n".join([*lines, "NodeName=localhost", ""]))
+    restart_with(cluster, "\n".join([*lines, "NodeName=static NodeAddr=127.0.0.1", ""]))
     assert [cluster.recover() for _ in range(2)] == [{"suspect": [ONE]}, {"delete-vm": [ONE]}]
 
 

@@ -16,6 +16,7 @@ def test_the_reservation_and_the_variables_go_with_the_vm(any_slurm):
         cloud.add_vm(node)
     for name, node in (f"mill-eol-{ONE}", ONE), (f"mill-eol-{THREE}", THREE), ("mine", ONE):
         cluster.reserve(name, node)
+    cloud.add_runtime_config()
     kept = [f"ready/success/{ONE}0", f"ready/success/{THREE}"]
     for path in f"ready/success/{ONE}", f"ready/failure/{TWO}", *kept:
         cloud.call("PUT", f"configs/runtimeconfig-qw/variables/{path}", "x")
@@ -56,6 +57,7 @@ def test_a_delete_that_arrives_late_misses_the_next_vm(cluster, cloud):
 
 
 def test_a_run_that_was_held_up_spares_the_next_vm_and_its_variable(cluster, cloud):
+    cloud.add_runtime_config()
     variables = "configs/runtimeconfig-qw/variables"
     cloud.call("PUT", f"{variables}/ready/success/{ONE}", "x")
     held = cloud.fault(f"instances/{ONE}", "hold_request")

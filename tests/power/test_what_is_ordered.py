@@ -39,6 +39,8 @@ def metadata(properties):
 
 
 def test_the_defaults_are_burrmills(cluster):
+    cluster.cloud.call("DELETE", "project/attributes/qw_mill-node-service-account")
+    cluster.cloud.grant("roles/iam.serviceAccountUser", "control")
     vm = ordered(cluster)
     boot, software = vm["disks"]
     controllers_image = cluster.cloud.call("GET", "vms/qw-control")["vm"]["image"]
@@ -56,6 +58,7 @@ def test_the_defaults_are_burrmills(cluster):
 
 
 def test_each_default_is_a_setting(cluster, cloud):
+    cloud.grant("roles/iam.serviceAccountUser", "control")
     cloud.set(node_zone="europe-west4-b", node_image="family/next", node_subnet="hpc")
     cloud.set(node_public_address="yes", node_tags="a,b", node_guest_attributes="false")
     cloud.set(node_software_disk="off", node_labels="team=x", node_metadata="k=v")
@@ -118,7 +121,7 @@ def test_a_bad_flag_fails_lint_and_its_own_class_only(cluster, cloud, flag):
     ]
     outcome = cluster.power("resume", f"{NODE},qw-node-big-1", code=1)
     assert outcome.pop("created") == cloud.nodes() == ["qw-node-big-1"]
-    assert next(iter(outcome)).startswith("nodeclass/std.gclass:2: --")
+    assert next(iter(outcome)).startswith("bad class: nodeclass/std.gclass:2: --")
 
 
 def test_lint_wants_what_elastic_nodes_need(cluster):
@@ -133,6 +136,9 @@ def test_lint_wants_what_elastic_nodes_need(cluster):
     assert "address-not-learned" not in codes("22.05", "CommunicationParameters=NoAddrCache\n")
     assert "address-not-learned" not in codes("24.11")
     assert "cloud-nodes-hidden" in codes("22.05", "PrivateData=jobs\n")
+    many = "NodeName=qw-node-std-[4-100]\n"
+    assert "power-rate-low" in codes("24.11", many)
+    assert "power-rate-low" not in codes("24.11", many + "SuspendRate=0\n")
     assert {"node-name", "class-needed"} <= codes("24.11", "NodeName=n1,qw-node-new-1\n")
 
 

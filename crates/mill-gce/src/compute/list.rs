@@ -35,7 +35,7 @@ impl Compute<'_> {
         self.list("instances", &name_filter(pattern), Instance::FIELDS, deadline).await
     }
 
-    /// As [`Self::instances`], in all zones of the project. One that is out of reach is left out.
+    /// As [`Self::instances`], in all zones of the project. It fails if one is out of reach.
     pub async fn instances_in_any_zone(
         &self,
         pattern: &str,
@@ -47,10 +47,7 @@ impl Compute<'_> {
             instances: Vec<Instance>,
         }
 
-        let path = format!(
-            "compute/v1/projects/{}/aggregated/instances?returnPartialSuccess=true&",
-            self.project
-        );
+        let path = format!("compute/v1/projects/{}/aggregated/instances?", self.project);
         let items = format!("items/*/instances({})", Instance::FIELDS);
         let pages: Vec<BTreeMap<String, Zone>> =
             self.pages(&path, &name_filter(pattern), &items, deadline).await?;
