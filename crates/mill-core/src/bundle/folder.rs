@@ -35,8 +35,13 @@ pub enum Omission {
 impl ConfigFolder {
     /// Fails only if the folder as a whole can be no bundle.
     pub fn read(folder: &Path) -> Result<Self> {
+        Self::read_over(folder, Builder::default())
+    }
+
+    /// Adds the folder's files to those in `builder`. They replace any of the same name.
+    pub fn read_over(folder: &Path, mut builder: Builder) -> Result<Self> {
         fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-        let (mut builder, mut left_out) = (Builder::default(), Vec::new());
+        let mut left_out = Vec::new();
         let relative = |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_owned();
 
         // All sizes are counted first, so that an oversized folder is refused unread.

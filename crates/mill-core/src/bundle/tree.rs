@@ -20,7 +20,7 @@ pub enum Entry {
 }
 
 /// Paths are relative and plain, each folder comes before its contents, and no link leads out.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tree(pub BTreeMap<PathBuf, Entry>);
 
 impl Tree {

@@ -14,7 +14,14 @@ pub struct MachineType {
     pub gpus: Option<(&'static GpuModel, u32)>,
 }
 
-const SHARED_CORE: [&str; 5] = ["e2-micro", "e2-small", "e2-medium", "f1-micro", "g1-small"];
+/// The types that share a core with other VMs, with their vCPUs and MiB.
+const SHARED_CORE: [(&str, u32, u64); 5] = [
+    ("e2-micro", 2, 1024),
+    ("e2-small", 2, 2048),
+    ("e2-medium", 2, 4096),
+    ("f1-micro", 1, 614),
+    ("g1-small", 1, 1740),
+];
 
 /// The parts of a name.
 enum Name<'a> {
@@ -37,8 +44,11 @@ impl<'a> Name<'a> {
 }
 
 impl MachineType {
-    /// `None` where the name doesn't give the size, as with `e2-micro` or a series that is new.
+    /// `None` where the name doesn't give the size, as with bare metal or a series that is new.
     pub fn from_name(name: &str) -> Option<Self> {
+        if let Some(&(_, vcpus, memory_mib)) = SHARED_CORE.iter().find(|row| row.0 == name) {
+            return Some(Self { vcpus, memory_mib, threads_per_core: vcpus, gpus: None });
+        }
         let series = Series::of(name)?;
         let (kind, vcpus, memory_mib) = match Name::parse(name, series)? {
             Name::Custom { vcpus, memory_mib } => (series.kinds.first()?, vcpus, memory_mib.into()),
@@ -70,6 +80,11 @@ impl MachineType {
     }
 }
 
+pub fn is_shared_core(name: &str) -> bool {
+    let mut names = SHARED_CORE.iter().map(|row| row.0);
+    names.any(|known| name == known || name.starts_with(&known.replace('-', "-custom-")))
+}
+
 /// Why Google is not likely to know `name`, with the fix. `None` if it does, or may have added it.
 pub fn mistake_in(name: &str) -> Option<String> {
     let Some(series) = Series::of(name) else {
@@ -77,9 +92,7 @@ pub fn mistake_in(name: &str) -> Option<String> {
             suggestion(name).unwrap_or_else(|| "use a name such as n2-standard-4".into())
         });
     };
-    let is_shared_core =
-        |known: &&str| name == *known || name.starts_with(&known.replace('-', "-custom-"));
-    if SHARED_CORE.iter().any(is_shared_core) || series.name == "x4" {
+    if is_shared_core(name) || series.name == "x4" {
         return None;
     }
     match Name::parse(name, series) {
@@ -160,13 +173,14 @@ fn is_suffix(series: &Series, suffix: &str) -> bool {
     })
 }
 
-fn predefined_names() -> impl Iterator<Item = String> {
+/// Every type whose name and size the catalog has.
+pub fn predefined_names() -> impl Iterator<Item = String> {
     let names = SERIES.iter().flat_map(|series| {
         series.kinds.iter().flat_map(move |kind| {
             kind.sizes.iter().map(move |size| predefined_name(series, kind.name, *size))
         })
     });
-    names.chain(SHARED_CORE.map(String::from))
+    names.chain(SHARED_CORE.map(|row| row.0.into()))
 }
 
 fn predefined_name(series: &Series, kind: &str, size: u32) -> String {
@@ -213,8 +227,8 @@ mod tests {
         assert_eq!(size("g2-standard-24"), Some((24, 98304, 2, Some(("l4", 2)))));
         assert_eq!(size("g2-standard-32"), Some((32, 131_072, 2, Some(("l4", 1)))));
         assert_eq!(size("a2-highgpu-2g"), Some((24, 174_080, 2, Some(("a100", 2)))));
+        assert_eq!(size("e2-micro"), Some((2, 1024, 2, None)));
         for name in [
-            "e2-micro",
             "e2-custom-small-2048",
             "c2-highmem-4",
             "n2-standard-0",

@@ -65,6 +65,22 @@ impl Series {
         SERIES.iter().find(|series| series.kinds.iter().any(has_it))
     }
 
+    /// The sockets that a VM shows, as Google's Cluster Toolkit has them. No API tells.
+    pub fn sockets(&self, vcpus: u32) -> u32 {
+        let most_on_one = match self.name {
+            "c2" => 30,
+            "h3" => 44,
+            "c2d" => 56,
+            "c3" => 88,
+            "c4" | "h4d" => 96,
+            "a3" => 104,
+            "c3d" => 180,
+            "c4d" => 192,
+            _ => u32::MAX,
+        };
+        if vcpus > most_on_one { 2 } else { 1 }
+    }
+
     const fn arm(self) -> Self {
         Self { architecture: Architecture::Arm, ..self.one_thread() }
     }

@@ -37,9 +37,7 @@ pub fn compare(node: &Node, file: &ClassFile) -> Vec<Diagnostic> {
 }
 
 fn hardware(node: &Node, spec: &NodeClass, size: &MachineType) -> Hardware {
-    let threads = spec.threads_per_core.unwrap_or(u32::MAX).min(size.threads_per_core);
-    let cores =
-        (size.vcpus / size.threads_per_core).min(spec.visible_core_count.unwrap_or(u32::MAX));
+    let (cores, threads) = spec.cores_and_threads(size);
     let attached = spec.accelerator.as_ref().map(|(model, count)| (model.as_str(), *count));
     let (model, count) =
         attached.or(size.gpus.map(|(model, count)| (model.name, count))).unwrap_or_default();

@@ -12,7 +12,9 @@ pub mod hostlist;
 mod proptests;
 mod release;
 mod syntax;
+pub mod vocabulary;
 
+pub use check::advice::memory::with_headroom;
 pub use check::assessment::{Assessment, assess};
 pub use check::machine::{Lookups, Machine};
 pub(crate) use check::{advice, assessment, rules};

@@ -71,12 +71,17 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Whether a second use of the flag adds to the first.
-pub(super) fn adds_up(name: &str) -> bool {
+pub fn adds_up(name: &str) -> bool {
     matches!(name, "local-ssd" | "labels" | "metadata")
 }
 
+/// The setting that stands for a flag of gcloud which no class takes.
+pub fn setting_for(name: &str) -> Option<&'static str> {
+    SETTINGS.iter().find(|(flag, _)| *flag == name).map(|(_, setting)| *setting)
+}
+
 pub(super) fn advice_for_unknown(name: &str) -> String {
-    let advice = if let Some((_, setting)) = SETTINGS.iter().find(|(flag, _)| *flag == name) {
+    let advice = if let Some(setting) = setting_for(name) {
         format!("use the setting `{setting}`")
     } else if let Some(known) = near(name, names()) {
         format!("did you mean --{known}?")
@@ -148,7 +153,7 @@ fn add_local_ssds(class: &mut NodeClass, value: &Value) -> Result<(), String> {
     Ok(())
 }
 
-fn gigabytes(text: &str) -> Result<u32, String> {
+pub fn gigabytes(text: &str) -> Result<u32, String> {
     let (digits, unit) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let factor = match unit.trim().to_ascii_lowercase().as_str() {

@@ -7,6 +7,7 @@ mod syntax;
 
 use std::time::Duration;
 
+use crate::catalog::machine_type::MachineType;
 use crate::catalog::series::Series;
 use instance_options::{Pairs, Provisioning};
 
@@ -46,6 +47,15 @@ impl NodeClass {
     /// `None` for a series that is not in the catalog.
     pub fn series(&self) -> Option<&'static Series> {
         Series::of(self.machine_type.as_deref()?)
+    }
+
+    /// The cores that a VM of `size` shows, and the threads of each.
+    pub fn cores_and_threads(&self, size: &MachineType) -> (u32, u32) {
+        let cores = size.vcpus / size.threads_per_core;
+        (
+            cores.min(self.visible_core_count.unwrap_or(u32::MAX)),
+            size.threads_per_core.min(self.threads_per_core.unwrap_or(u32::MAX)),
+        )
     }
 
     pub fn has_gpu(&self) -> bool {

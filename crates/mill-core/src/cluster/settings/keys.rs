@@ -103,6 +103,11 @@ pub fn all() -> impl Iterator<Item = &'static Key<()>> + Clone {
 }
 
 impl<T> Key<T> {
+    /// An error says what would be right.
+    pub fn check(&self, text: &str) -> Result<T, String> {
+        (self.parse)(text)
+    }
+
     /// The checked default, if it is a fixed one.
     pub fn default_value(&self) -> Option<T> {
         (self.parse)(self.default).ok()

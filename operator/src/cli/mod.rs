@@ -1,0 +1,112 @@
+//! The command line: a file a command, arguments in, text or JSON out.
+
+mod check;
+mod init;
+mod output;
+mod render;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use mill_core::failure::Failure;
+use serde_json::json;
+
+use self::check::Verdict;
+pub use self::output::Output;
+use crate::cluster_file::{self, Cluster};
+
+const AFTER_HELP: &str = "Exit codes: 0 fine; 1 failed; 2 usage; 69 a service stayed unreachable; \
+                          78 a mistake in the cluster file.";
+
+#[derive(Parser)]
+#[command(name = "mill", version, about, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a new cluster file
+    Init(init::Args),
+    /// Mark the mistakes in the cluster file, offline
+    Check(check::Args),
+    /// Write the cluster's Slurm config into a folder, offline
+    Render(render::Args),
+}
+
+// What every command is given. A doc comment here would become the program's description.
+#[derive(clap::Args)]
+pub struct Context {
+    /// The cluster file [default: the only *.cluster.yaml here]
+    #[arg(short, long, global = true, display_order = 99, value_hint = clap::ValueHint::FilePath)]
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+impl Context {
+    /// Reads the cluster file. Its findings go to standard error, and any error among them fails.
+    pub fn cluster(&self) -> Result<Cluster> {
+        let path = cluster_file::find(self.file.as_deref())?;
+        let checked = cluster_file::load(&path)?;
+        let verdict = Verdict::new(&path, &checked.diagnostics);
+        output::write_stderr(&verdict.excerpts);
+        checked.cluster.ok_or_else(|| verdict.into_error())
+    }
+}
+
+/// The command line's definition, from which the man page and the shell completions are made.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+/// Runs the command that this process's arguments name.
+pub fn run() -> ExitCode {
+    let Cli { command, context } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return refuse_arguments(&error),
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let result = runtime
+        .map_err(Into::into)
+        .and_then(|runtime| runtime.block_on(dispatch(command, &context)));
+    result.unwrap_or_else(|error| fail(&error, context.output))
+}
+
+async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
+    match command {
+        Command::Init(args) => init::run(args, context).await,
+        Command::Check(args) => check::run(args, context).await,
+        Command::Render(args) => render::run(args, context).await,
+    }
+}
+
+fn fail(error: &anyhow::Error, output: Output) -> ExitCode {
+    let (code, message) = (Failure::exit_code(error), format!("{error:#}"));
+    output::write_stderr(&format!("error: {message}\n"));
+    let mut document = json!({"error": {"code": code, "message": message}});
+    if let Some(verdict) = error.downcast_ref::<Verdict>() {
+        document["findings"] = json!(verdict.findings);
+    }
+    // The error is on stderr as well, should this fail.
+    let _ = output.report(&document, String::new);
+    ExitCode::from(code)
+}
+
+fn refuse_arguments(error: &clap::Error) -> ExitCode {
+    let printed = output::allowing_closed_pipe(error.print());
+    // Help and the version go to stdout, and are no error unless that fails.
+    if !error.use_stderr() {
+        return printed
+            .map_or_else(|error| fail(&error, Output::default()), |()| ExitCode::SUCCESS);
+    }
+    let output = Output { json: std::env::args_os().any(|argument| argument == "--json") };
+    let _ = output
+        .report(&json!({"error": {"code": 2, "message": error.to_string().trim()}}), String::new);
+    ExitCode::from(2)
+}

@@ -1,0 +1,107 @@
+//! A cluster as its file describes it: checked, with every default filled in.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::Result;
+use ipnet::Ipv4Net;
+use mill_core::bundle::{self, Tree};
+use mill_core::cluster::node_class::NodeClass;
+
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    pub name: String,
+    pub project: String,
+    pub zone: String,
+    pub classes: Vec<Class>,
+    pub data: Data,
+    pub filer: Sizes,
+    pub login: Sizes,
+    /// The controller's machine type.
+    pub control: String,
+    pub network: Network,
+    pub image: Image,
+    pub software: Option<Image>,
+    /// IAM members, such as `user:alice@example.com`.
+    pub users: Vec<String>,
+    pub admins: Vec<String>,
+    /// Only the agent's settings that the file gives.
+    pub settings: BTreeMap<String, String>,
+    /// The Slurm config folder, with the user's own files.
+    pub slurm: Tree,
+    /// The file as typed, less a byte-order mark, and with LF for every line end.
+    pub text: String,
+}
+
+impl Cluster {
+    pub fn region(&self) -> &str {
+        self.zone.rsplit_once('-').map_or(&self.zone, |(region, _)| region)
+    }
+
+    /// The config bundle, as `config pack` prints it.
+    pub fn bundle(&self, revision: &str) -> Result<String> {
+        Ok(String::from_utf8(bundle::pack(&self.slurm, Some(revision))?)?)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Class {
+    pub name: String,
+    pub count: u32,
+    pub machine_type: String,
+    pub flags: NodeClass,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Data {
+    pub size_gb: u64,
+    pub disk_type: String,
+    pub snapshots: Option<Snapshots>,
+    pub from_snapshot: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Snapshots {
+    pub every: Every,
+    pub keep_days: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Every {
+    Hourly,
+    Daily,
+    Weekly,
+}
+
+/// A machine's type in each power mode.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sizes {
+    pub high: String,
+    pub low: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Network {
+    /// Means nothing with a `subnet`.
+    pub range: Ipv4Net,
+    pub internet: bool,
+    /// An existing subnet's name or path.
+    pub subnet: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    /// `None` for the cluster's own.
+    pub project: Option<String>,
+    pub name: String,
+    pub is_family: bool,
+}
+
+impl fmt::Display for Image {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(project) = &self.project {
+            write!(f, "projects/{project}/global/images/")?;
+        }
+        write!(f, "{}{}", if self.is_family { "family/" } else { "" }, self.name)
+    }
+}

@@ -1,0 +1,14 @@
+//! The operator's program: a Slurm cluster on Google Compute Engine from one file.
+//!
+//! The interface is the command line. Any public item may change in any release.
+
+// These macros panic when the stream is full or closed.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+mod burrmill;
+mod cli;
+pub mod cluster_file;
+mod render;
+mod yaml;
+
+pub use cli::{command, run};

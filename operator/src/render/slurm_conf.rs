@@ -1,0 +1,70 @@
+//! slurm.conf and cgroup.conf: the starter config's, with the cluster's name and the user's keys.
+
+use mill_core::cluster::names;
+
+use super::{HEADER, INCLUDE, Input, Pair, Text, find};
+
+const SLURM_CONF: &str = include_str!("../../../examples/starter-config/slurm.conf");
+const CGROUP_CONF: &str = include_str!("../../../examples/starter-config/cgroup.conf");
+
+/// Lists of options, to which the user's are added. Any other key is replaced.
+const OPTION_LISTS: [&str; 4] =
+    ["AuthInfo", "GresTypes", "SchedulerParameters", "SlurmctldParameters"];
+
+pub fn cgroup_conf() -> Text {
+    let mut text = Text::default();
+    settings_in(CGROUP_CONF).for_each(|line| text.fixed_line(line));
+    text
+}
+
+pub fn slurm_conf(input: &Input) -> Text {
+    let name = &input.name;
+    let mut own = vec![
+        Pair::new("ClusterName", &name.value, name.span),
+        Pair::new("SlurmctldHost", names::controller(&name.value), name.span),
+    ];
+    own.extend(input.keys.iter().cloned());
+    // Slurm ignores a kind of GRES that is not in this list.
+    for (kind, span) in input.classes.iter().flat_map(|class| class.gres_kinds()) {
+        match own.iter_mut().find(|pair| pair.key == "GresTypes") {
+            Some(types) => types.value = merged(&types.value, kind),
+            None => own.push(Pair::new("GresTypes", kind, span)),
+        }
+    }
+
+    let mut text = Text::default();
+    text.fixed_line(HEADER);
+    let (includes, base): (Vec<_>, Vec<_>) =
+        settings_in(SLURM_CONF).partition(|line| line.starts_with(INCLUDE));
+    for line in base {
+        let (key, value) = line.split_once('=').unwrap_or((line, ""));
+        match find(&own, key).cloned() {
+            Some(pair) if OPTION_LISTS.contains(&key) => {
+                text.pairs([&Pair { value: merged(value, &pair.value), ..pair }])
+            }
+            Some(pair) => text.pairs([&pair]),
+            None => text.fixed_line(line),
+        }
+        own.retain(|pair| pair.key != key);
+    }
+    let (own_includes, added): (Vec<_>, Vec<_>) = own.iter().partition(|pair| pair.key == INCLUDE);
+    added.into_iter().for_each(|pair| text.pairs([pair]));
+    includes.into_iter().for_each(|line| text.fixed_line(line));
+    own_includes
+        .into_iter()
+        .for_each(|pair| text.line(format!("{INCLUDE} {}", pair.value), pair.span));
+    text
+}
+
+/// The comments are left out, since they speak of values that the user may have changed.
+fn settings_in(file: &str) -> impl Iterator<Item = &str> {
+    file.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// Two lists of `option[=value]` as one. An option that both have is taken from `more`.
+pub(super) fn merged(base: &str, more: &str) -> String {
+    let name = |option: &str| option.split('=').next().unwrap_or_default().to_ascii_lowercase();
+    let kept =
+        base.split(',').filter(|option| more.split(',').all(|other| name(other) != name(option)));
+    kept.chain(more.split(',')).filter(|option| !option.is_empty()).collect::<Vec<_>>().join(",")
+}

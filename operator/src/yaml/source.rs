@@ -1,0 +1,116 @@
+//! A file's text, and the findings about it.
+
+use mill_core::diagnostic::{Diagnostic, Excerpt, Finding};
+
+/// Beyond this the file is something else, and more messages help nobody.
+const MAX_FINDINGS: usize = 100;
+
+/// Bytes of [`Source::text`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+pub struct Source {
+    name: String,
+    text: String,
+    line_starts: Vec<usize>,
+    diagnostics: Vec<Diagnostic>,
+    /// How many findings there were no room for.
+    dropped: usize,
+    errors: usize,
+}
+
+impl Source {
+    pub fn new(name: &str, text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let after_newlines = text.match_indices('\n').map(|(at, _)| at + 1);
+        let line_starts = [0].into_iter().chain(after_newlines).collect();
+        Self {
+            name: name.into(),
+            text,
+            line_starts,
+            diagnostics: Vec::new(),
+            dropped: 0,
+            errors: 0,
+        }
+    }
+
+    /// With no byte-order mark, and LF for every line end.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn line_of(&self, span: Span) -> usize {
+        self.line_starts.partition_point(|&start| start <= span.start)
+    }
+
+    pub fn error_count(&self) -> usize {
+        self.errors
+    }
+
+    pub fn error(&mut self, span: Span, code: &str, message: impl Into<String>) {
+        self.mark(span, Finding::error(code, message));
+    }
+
+    pub fn mark(&mut self, span: Span, finding: Finding) {
+        if self.has_room_for(&finding) {
+            let diagnostic = self.excerpt(span, finding);
+            self.diagnostics.push(diagnostic);
+        }
+    }
+
+    /// For a finding that has its place already.
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        if self.has_room_for(&diagnostic) {
+            self.diagnostics.push(diagnostic);
+        }
+    }
+
+    /// Counts the finding. Warnings can't crowd out the first error.
+    fn has_room_for(&mut self, finding: &Finding) -> bool {
+        self.errors += usize::from(finding.is_error());
+        let has_room =
+            self.diagnostics.len() < MAX_FINDINGS || (finding.is_error() && self.errors == 1);
+        self.dropped += usize::from(!has_room);
+        has_room
+    }
+
+    fn excerpt(&self, span: Span, finding: Finding) -> Diagnostic {
+        // What is missing at the end of the file is marked after its last word.
+        let start = self.text.floor_char_boundary(span.start.min(self.text.trim_end().len()));
+        let line = self.line_of(Span { start, end: start });
+        let offset = self.line_starts[line - 1];
+        let text = self.text[offset..].lines().next().unwrap_or_default();
+        let end = text.floor_char_boundary(span.end.max(start) - offset);
+        let excerpt = Excerpt { text: text.into(), mark: (start - offset).min(end)..end };
+        Diagnostic {
+            finding: finding.at(&self.name, line),
+            excerpt: (!may_hold_secret(text)).then(|| Box::new(excerpt)),
+        }
+    }
+
+    /// Errors first, then in the order of the file.
+    pub fn into_diagnostics(self) -> Vec<Diagnostic> {
+        let Self { name, mut diagnostics, dropped, .. } = self;
+        diagnostics.sort_by_cached_key(|found| {
+            let column = found.excerpt.as_ref().map(|excerpt| excerpt.mark.start);
+            let is_elsewhere = found.file.as_ref() != Some(&name);
+            (found.severity, is_elsewhere, found.file.clone(), found.line, column)
+        });
+        // A value with an anchor is read once for each alias.
+        diagnostics.dedup_by(|a, b| a.finding == b.finding);
+        if dropped > 0 {
+            let message = format!("{dropped} more findings are not shown");
+            diagnostics.push(Finding::note("more-findings", message).into());
+        }
+        diagnostics
+    }
+}
+
+/// Such as `AccountingStoragePass`, or a key that was pasted as `munge-secret`.
+fn may_hold_secret(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    line.contains("pass:") || line.contains("secret:")
+}
