@@ -12,4 +12,5 @@ mod limits;
 mod links;
 mod markdown;
 mod names;
+mod program_files;
 mod support;

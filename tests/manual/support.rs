@@ -46,15 +46,5 @@ pub fn assert_same<T: Ord + Debug>(
 
 /// The commands that do something, each with the words that name it, such as `config pack`.
 pub fn commands() -> Vec<(String, clap::Command)> {
-    fn below(parent: &clap::Command, prefix: &str) -> Vec<(String, clap::Command)> {
-        let each = |command: &clap::Command| {
-            let name = format!("{prefix}{}", command.get_name());
-            match command.has_subcommands() {
-                true => below(command, &format!("{name} ")),
-                false => vec![(name, command.clone())],
-            }
-        };
-        parent.get_subcommands().flat_map(each).collect()
-    }
-    below(&mill_agent::command(), "")
+    crate::program_files::commands(&mill_agent::command())
 }

@@ -84,11 +84,8 @@ impl Source {
         let offset = self.line_starts[line - 1];
         let text = self.text[offset..].lines().next().unwrap_or_default();
         let end = text.floor_char_boundary(span.end.max(start) - offset);
-        let excerpt = Excerpt { text: text.into(), mark: (start - offset).min(end)..end };
-        Diagnostic {
-            finding: finding.at(&self.name, line),
-            excerpt: (!may_hold_secret(text)).then(|| Box::new(excerpt)),
-        }
+        let excerpt = Excerpt { text: without_secrets(text), mark: (start - offset).min(end)..end };
+        Diagnostic { finding: finding.at(&self.name, line), excerpt: Some(Box::new(excerpt)) }
     }
 
     /// Errors first, then in the order of the file.
@@ -109,8 +106,11 @@ impl Source {
     }
 }
 
-/// Such as `AccountingStoragePass`, or a key that was pasted as `munge-secret`.
-fn may_hold_secret(line: &str) -> bool {
-    let line = line.to_ascii_lowercase();
-    line.contains("pass:") || line.contains("secret:")
+/// Blots out what follows a key such as `AccountingStoragePass` or `munge-secret`. The length stays.
+fn without_secrets(line: &str) -> String {
+    let lower = line.to_ascii_lowercase();
+    let ends =
+        ["pass:", "secret:"].into_iter().filter_map(|key| Some(lower.find(key)? + key.len()));
+    let (shown, hidden) = line.split_at(ends.min().unwrap_or(line.len()));
+    shown.chars().chain(hidden.bytes().map(|byte| if byte == b' ' { ' ' } else { '*' })).collect()
 }
