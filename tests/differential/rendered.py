@@ -124,6 +124,8 @@ def render(mill: str, trial: Trial, folder: Path) -> dict[str, str]:
         "project": "my-project",
         "zone": "us-central1-a",
         "software": "off",
+        # By default Slurm lets a cloud node have a tenth less memory than its line says.
+        "slurm": {"SlurmctldParameters": "node_reg_mem_percent=100"},
         "nodes": {"c": {"machine-type": trial.machine_type, "count": 3, **trial.more}},
     }
     folder.mkdir()
@@ -133,12 +135,16 @@ def render(mill: str, trial: Trial, folder: Path) -> dict[str, str]:
     files = {path.name: path.read_text() for path in (folder / "out").glob("*.conf")}
 
     for key, value in IN_A_CHROOT.items():
-        files["slurm.conf"], count = re.subn(f"(?m)^{key}=.*", f"{key}={value}", files["slurm.conf"])
+        files["slurm.conf"], count = re.subn(
+            f"(?m)^{key}=.*", f"{key}={value}", files["slurm.conf"]
+        )
         assert count == 1, key
     # The harness's jobs need two more nodes, and an address for the one that is up.
     files["nodes.conf"] = (
         files["nodes.conf"]
-        .replace("\nPartitionName", f"NodeName={NEIGHBOURS} State=CLOUD RealMemory=99999\nPartitionName")
+        .replace(
+            "\nPartitionName", f"NodeName={NEIGHBOURS} State=CLOUD RealMemory=99999\nPartitionName"
+        )
         .replace(" Nodes=", f" Nodes={NEIGHBOURS},")
     )
     return files

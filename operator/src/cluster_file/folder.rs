@@ -61,7 +61,9 @@ pub fn assemble(
 
     let fallback = top.node("slurm").map_or(whole, |slurm| slurm.span);
     for diagnostic in lint(&folder.tree, &folder.left_out, Version::DEFAULT) {
-        if let Some(diagnostic) = weighed(diagnostic, input) {
+        // A class or partition with a mistake was left out, which is no second mistake.
+        let is_echo = errors_before > 0 && diagnostic.code == "no-usable-partition";
+        if let Some(diagnostic) = weighed(diagnostic, input).filter(|_| !is_echo) {
             place(source, diagnostic, &rendered, own.as_ref(), fallback);
         }
     }

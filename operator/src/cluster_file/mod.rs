@@ -27,6 +27,8 @@ use mill_core::diagnostic::Diagnostic;
 use mill_core::failure::Failure;
 use mill_core::slurm::vocabulary::Scope;
 use mill_core::text::input;
+pub use partitions::MAX_PARTITIONS;
+pub use settings::RESERVED as RESERVED_SETTINGS;
 
 use self::reader::Section;
 use crate::render::{self, Located};

@@ -1,5 +1,7 @@
 //! `partitions`: which classes each has, and its keys.
 
+use std::collections::HashMap;
+
 use mill_core::slurm::vocabulary::Scope;
 use mill_core::text::spelling::near;
 use mill_core::text::{is_name, one_line};
@@ -100,13 +102,14 @@ fn partition(source: &mut Source, entry: &Entry, classes: &Classes) -> Option<Pa
 /// In the order of `nodes`, and each once.
 fn members(source: &mut Source, list: &Node, classes: &Classes) -> Vec<String> {
     let names = || classes.names.iter().map(|class| class.value.as_str());
+    let indexes: HashMap<_, _> = names().zip(0..).collect();
     let mut is_member = vec![false; classes.names.len()];
     for item in list.items() {
         let Some(text) = reader::value(source, "nodes", item, |text| Ok(text.to_owned())) else {
             continue;
         };
         for typed in text.value.split([',', ' ']).filter(|word| !word.is_empty()) {
-            if let Some(index) = names().position(|name| name == typed) {
+            if let Some(&index) = indexes.get(typed) {
                 is_member[index] = true;
             } else if typed.eq_ignore_ascii_case("all") {
                 is_member.fill(true);

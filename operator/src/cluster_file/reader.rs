@@ -179,6 +179,11 @@ pub fn unknown_key(
     known: &[&'static str],
     section: &str,
 ) -> Option<&'static str> {
+    if source.is_full() {
+        // The search for a near name is slow, and nobody would see its result.
+        source.error(entry.key_span, "unknown-key", "");
+        return None;
+    }
     let typed = entry.key.as_str();
     let home = home_of(typed).filter(|(home, _)| *home != section).map(|(_, place)| place);
     let same_letters = known.iter().copied().find(|name| folded(name) == folded(typed));

@@ -1,5 +1,7 @@
 //! slurm.conf and cgroup.conf: the starter config's, with the cluster's name and the user's keys.
 
+use std::collections::BTreeSet;
+
 use mill_core::cluster::names;
 
 use super::{HEADER, INCLUDE, Input, Pair, Text, find};
@@ -25,11 +27,12 @@ pub fn slurm_conf(input: &Input) -> Text {
     ];
     own.extend(input.keys.iter().cloned());
     // Slurm ignores a kind of GRES that is not in this list.
-    for (kind, span) in input.classes.iter().flat_map(|class| class.gres_kinds()) {
-        match own.iter_mut().find(|pair| pair.key == "GresTypes") {
-            Some(types) => types.value = merged(&types.value, kind),
-            None => own.push(Pair::new("GresTypes", kind, span)),
-        }
+    let (kinds, spans): (BTreeSet<_>, Vec<_>) =
+        input.classes.iter().flat_map(|class| class.gres_kinds()).unzip();
+    let kinds = Vec::from_iter(kinds).join(",");
+    match own.iter_mut().find(|pair| pair.key == "GresTypes") {
+        Some(types) => types.value = merged(&types.value, &kinds),
+        None => own.extend(spans.first().map(|span| Pair::new("GresTypes", kinds, *span))),
     }
 
     let mut text = Text::default();
@@ -64,7 +67,7 @@ fn settings_in(file: &str) -> impl Iterator<Item = &str> {
 /// Two lists of `option[=value]` as one. An option that both have is taken from `more`.
 pub(super) fn merged(base: &str, more: &str) -> String {
     let name = |option: &str| option.split('=').next().unwrap_or_default().to_ascii_lowercase();
-    let kept =
-        base.split(',').filter(|option| more.split(',').all(|other| name(other) != name(option)));
+    let replaced: BTreeSet<_> = more.split(',').map(name).collect();
+    let kept = base.split(',').filter(|option| !replaced.contains(&name(option)));
     kept.chain(more.split(',')).filter(|option| !option.is_empty()).collect::<Vec<_>>().join(",")
 }

@@ -50,6 +50,11 @@ impl Source {
         self.errors
     }
 
+    /// Whether one more error would only be counted.
+    pub fn is_full(&self) -> bool {
+        self.diagnostics.len() >= MAX_FINDINGS && self.errors > 0
+    }
+
     pub fn error(&mut self, span: Span, code: &str, message: impl Into<String>) {
         self.mark(span, Finding::error(code, message));
     }
@@ -70,9 +75,9 @@ impl Source {
 
     /// Counts the finding. Warnings can't crowd out the first error.
     fn has_room_for(&mut self, finding: &Finding) -> bool {
-        self.errors += usize::from(finding.is_error());
         let has_room =
-            self.diagnostics.len() < MAX_FINDINGS || (finding.is_error() && self.errors == 1);
+            self.diagnostics.len() < MAX_FINDINGS || (finding.is_error() && !self.is_full());
+        self.errors += usize::from(finding.is_error());
         self.dropped += usize::from(!has_room);
         has_room
     }

@@ -148,12 +148,12 @@ fn lint_points_at_the_yaml() {
         ("slurm: {SelectType: §select/cons_trse}", "unknown-plugin", "cons_tres"),
         ("slurm: {Include: [§more.conf]}", "include-missing", "more.conf"),
         ("partitions: {std: {Hidden: no, MaxTime: §1day}}", "bad-value", "days-hours"),
-        ("nodes: {a: {machine-type: n2-standard-4, slurm: {RealMemory: §16384}}}", "memory-low", "(class a)"),
-        ("nodes: {a: {machine-type: n2-standard-4, slurm: {Gres: §gpu:1}}}", "gpu-missing", "no GPU"),
+        ("nodes: {a: {machine-type: n2-standard-4, slurm: {RealMemory: §20000}}}", "memory-low", "(class a)"),
         ("nodes: {a: {machine-type: g2-standard-4, boot-disk-type: §pd-standard}}", "class-disk", "pd-balanced"),
     ]);
     assert_marked("warning", &[
         ("nodes: {a: {machine-type: §n2-standard-6}}", "class-machine-type", "n2-standard-8"),
+        ("nodes: {a: {machine-type: g2-standard-24, slurm: {Gres: §gpu:1}}}", "gpu-unused", "2 GPUs"),
         ("nodes: {a: {machine-type: e2-small, max-run-duration: 1h}}\npartitions: {a: {MaxTime: §2:00:00}}", "max-time-exceeds-life", "class a"),
     ]);
 }
@@ -162,7 +162,7 @@ fn lint_points_at_the_yaml() {
 #[rustfmt::skip]
 fn yaml() {
     assert_marked("error", &[
-        ("data:\n§\tsize: 10GB", "syntax", "not tabs"),
+        ("data:\n\t§size: 10GB", "syntax", "not tabs"),
         ("users: §[a@b.c", "syntax", "bracket"),
         ("image: §*other", "syntax", "anchor"),
         ("image: !ref §other", "syntax", "tags"),
