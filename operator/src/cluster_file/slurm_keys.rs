@@ -8,6 +8,8 @@ use super::reader;
 use crate::render::{INCLUDE, Pair};
 use crate::yaml::{self, Entry, Node, Source};
 
+const MAX_VALUE_BYTES: usize = 4096;
+
 /// Keys that may have several lines, and so take a list.
 const REPEATABLE: [&str; 5] = [INCLUDE, "Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld"];
 
@@ -65,9 +67,12 @@ pub fn read<'a>(
     scope: Scope,
 ) -> Vec<Pair> {
     let mut pairs: Vec<Pair> = Vec::new();
+    let known: Vec<_> = all(scope).collect();
+    let names: Vec<_> = allowed(scope).map(|key| key.name).collect();
     for entry in entries {
-        let Some(key) = all(scope).find(|key| key.name.eq_ignore_ascii_case(&entry.key)) else {
-            unknown(source, entry, scope);
+        let Some(key) = known.iter().copied().find(|key| key.name.eq_ignore_ascii_case(&entry.key))
+        else {
+            unknown(source, entry, scope, &names);
             continue;
         };
         if let Some(why) = why_reserved(scope, key.name) {
@@ -88,7 +93,7 @@ pub fn read<'a>(
     pairs
 }
 
-fn unknown(source: &mut Source, entry: &Entry, scope: Scope) {
+fn unknown(source: &mut Source, entry: &Entry, scope: Scope, names: &[&'static str]) {
     let head = ["NodeName", "PartitionName", "NodeSet", "DownNodes"];
     if head.iter().any(|key| key.eq_ignore_ascii_case(&entry.key)) {
         let message = format!(
@@ -103,8 +108,7 @@ fn unknown(source: &mut Source, entry: &Entry, scope: Scope) {
         Scope::Node => "nodes.*.slurm",
         Scope::Partition => "partitions.*",
     };
-    let names: Vec<_> = allowed(scope).map(|key| key.name).collect();
-    reader::unknown_key(source, entry, &names, section);
+    reader::unknown_key(source, entry, names, section);
 }
 
 /// One pair, in which a list has commas between; or a pair an item, if the key is repeatable.
@@ -112,6 +116,14 @@ fn values(source: &mut Source, key: Key, node: &Node) -> Option<Vec<Pair>> {
     let items = if node.is_null() { std::slice::from_ref(node) } else { node.items() };
     let read = |item| reader::value(source, key.name, item, |text| value(key, text));
     let items: Vec<_> = items.iter().map(read).collect::<Option<_>>()?;
+    if items.iter().map(|item| item.value.len() + 1).sum::<usize>() > MAX_VALUE_BYTES + 1 {
+        let message = format!(
+            "{}: the limit is {MAX_VALUE_BYTES} bytes; put more in a file, and `Include` it",
+            key.name
+        );
+        source.error(node.span, "bad-value", message);
+        return None;
+    }
     if REPEATABLE.contains(&key.name) {
         return Some(
             items.into_iter().map(|item| Pair::new(key.name, item.value, item.span)).collect(),

@@ -10,6 +10,7 @@ use super::{Entry, Node, Source, Span, Value};
 const MAX_DEPTH: usize = 16;
 /// The most that the tree may hold once aliases are expanded, in bytes.
 const MAX_SIZE: usize = 16 << 20;
+const NO_BREAK_SPACE: char = '\u{a0}';
 const MERGE_KEY: &str = "<<";
 
 /// `None` if the text is no YAML. A repeated key is reported and passed over.
@@ -183,10 +184,15 @@ impl<'a> Builder<'a> {
         let start = self.text.floor_char_boundary(self.offset(error.marker()));
         let line_start = self.text[..start].rfind('\n').map_or(0, |newline| newline + 1);
         let line = self.text[line_start..].lines().next().unwrap_or_default();
+        let above = self.text[..line_start].trim_end().rfind('\n').map_or(0, |newline| newline + 1);
+        if let Some(at) = self.text[above..line_start + line.len()].find(NO_BREAK_SPACE) {
+            let span = Span { start: above + at, end: above + at + NO_BREAK_SPACE.len_utf8() };
+            return Mistake(span, "this is a no-break space; type a plain one".into());
+        }
         let advice = if line.trim_start_matches(' ').starts_with('\t') {
             "indent with spaces, not tabs"
-        } else if line.contains('\u{a0}') {
-            "the line has a no-break space; type a plain one"
+        } else if line.starts_with("```") {
+            "remove the lines of backquotes, which are Markdown's"
         } else {
             "check the indents, quotes and brackets on this line and the one above, and that a \
              colon and a space follow each key"

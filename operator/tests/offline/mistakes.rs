@@ -163,6 +163,8 @@ fn lint_points_at_the_yaml() {
 fn yaml() {
     assert_marked("error", &[
         ("data:\n\t§size: 10GB", "syntax", "not tabs"),
+        ("image:§\u{a0}a\nusers: []", "syntax", "no-break space"),
+        ("§```", "syntax", "Markdown"),
         ("users: §[a@b.c", "syntax", "bracket"),
         ("image: §*other", "syntax", "anchor"),
         ("image: !ref §other", "syntax", "tags"),
@@ -200,6 +202,7 @@ fn input_past_a_limit_is_refused() {
     assert_has(&refusal(&format!("a0: &a0 x\n{}", levels.collect::<String>())), "16 MiB");
     assert_has(&refusal(&"# x\n".repeat(300_000)), "larger than 1 MiB");
     assert_has(&refusal(&format!("users: {}", "[".repeat(500_000))), "syntax");
+    assert_has(&refusal(&format!("slurm: {{Licenses: [{}]}}", "a,".repeat(2049))), "4096 bytes");
     let named = |count| (0..count).map(|n| format!("  a{n}: {{}}\n")).collect::<String>();
     assert_has(&refusal(&format!("nodes:\n{}", named(201))), "200 classes");
     assert_has(&refusal(&format!("partitions:\n{}", named(201))), "200 partitions");
