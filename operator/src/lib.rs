@@ -5,10 +5,20 @@
 // These macros panic when the stream is full or closed.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod apply;
 mod burrmill;
+mod checks;
 mod cli;
 pub mod cluster_file;
+mod google;
+mod layout;
+mod output;
+mod plan;
+mod record;
 mod render;
+mod status;
+mod survey;
+mod table;
 mod yaml;
 
 pub use cli::{command, run};

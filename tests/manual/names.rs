@@ -1,5 +1,7 @@
 //! The reference's settings, finding codes and class flags.
 
+use std::collections::BTreeSet;
+
 use mill_core::cluster::node_class::flags;
 use mill_core::diagnostic::Code;
 use strum::IntoEnumIterator;
@@ -40,7 +42,11 @@ fn the_manual_sets_only_settings_that_exist() {
 #[test]
 fn the_reference_has_every_finding_code() {
     let rows = Page::reference().rows(&["findings-in-a-config", "findings-on-a-machine"]);
-    let documented = rows.iter().flat_map(|[codes, _, _]| codes.spans());
+    let mut documented: BTreeSet<_> = rows.iter().flat_map(|[codes, _, _]| codes.spans()).collect();
+    for page in ["docs/cluster-file.md", "docs/mill.md"] {
+        let rows = Page::read(page).rows(&["findings"]);
+        documented.extend(rows.iter().flat_map(|[codes, _]| codes.spans()));
+    }
     let known = Code::iter().filter(|code| !matches!(code, Code::Unknown(_)));
     assert_same(documented, known.map(String::from));
 }

@@ -1,6 +1,7 @@
 //! What became of each node, told in groups.
 
 use mill_core::diagnostic::{Code, Finding};
+use mill_core::text::brief;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -87,14 +88,5 @@ impl Outcomes {
                 }
             }
         }
-    }
-}
-
-pub fn brief(nodes: &[String]) -> String {
-    match nodes.split_at_checked(4) {
-        Some((first, rest)) if rest.len() > 1 => {
-            format!("{} and {} more", first.join(", "), rest.len())
-        }
-        _ => nodes.join(", "),
     }
 }

@@ -30,17 +30,31 @@ pub enum ApiEndpoint {
     Unavailable,
 }
 
+impl ApiEndpoint {
+    /// For a program that calls Google from anywhere.
+    pub fn from_environment() -> Result<Self, Failure> {
+        from_env(API_VARIABLE).map_or(Ok(Self::Google), |text| Self::custom(&text))
+    }
+
+    fn custom(text: &str) -> Result<Self, Failure> {
+        let url = base_url(text).ok_or_else(|| {
+            Failure::BadConfig(format!(
+                "{API_VARIABLE} is `{text}`; use a URL such as http://127.0.0.1:8080"
+            ))
+        })?;
+        Ok(Self::Custom(url.as_str().trim_end_matches('/').into()))
+    }
+}
+
 impl Endpoints {
     pub fn discover(defaults_files: &[&Path]) -> Result<Self> {
-        let from_env = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
         let (mut metadata, mut api) = (from_env(METADATA_VARIABLE), from_env(API_VARIABLE));
         if metadata.is_none() || api.is_none() {
             let mut defaults = variables(&read_first(defaults_files)?)?;
             metadata = metadata.or(defaults.remove(METADATA_VARIABLE));
             api = api.or(defaults.remove(API_VARIABLE));
         }
-        let on_gce = (metadata.is_none() || api.is_none())
-            && fs::read_to_string("/sys/class/dmi/id/product_name").is_ok_and(|name| is_gce(&name));
+        let on_gce = (metadata.is_none() || api.is_none()) && is_on_gce();
         Ok(Self::choose(metadata.as_deref(), api.as_deref(), on_gce)?)
     }
 
@@ -58,19 +72,21 @@ impl Endpoints {
             Failure::BadConfig(format!("{METADATA_VARIABLE} is `{host}`; use host or host:port"))
         })?;
         let api = match api {
-            Some(text) => {
-                let url = base_url(text).ok_or_else(|| {
-                    Failure::BadConfig(format!(
-                        "{API_VARIABLE} is `{text}`; use a URL such as http://127.0.0.1:8080"
-                    ))
-                })?;
-                ApiEndpoint::Custom(url.as_str().trim_end_matches('/').into())
-            }
+            Some(text) => ApiEndpoint::custom(text)?,
             None if on_gce => ApiEndpoint::Google,
             None => ApiEndpoint::Unavailable,
         };
         Ok(Self { metadata, api })
     }
+}
+
+fn from_env(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// By the firmware, which takes no connection.
+pub fn is_on_gce() -> bool {
+    fs::read_to_string("/sys/class/dmi/id/product_name").is_ok_and(|name| is_gce(&name))
 }
 
 fn is_gce(product_name: &str) -> bool {

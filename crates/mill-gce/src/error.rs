@@ -33,6 +33,13 @@ impl Error {
         }
     }
 
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Status { reason, .. } => reason.as_deref(),
+            _ => None,
+        }
+    }
+
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Transient(_) | Self::Stalled(_) | Self::Throttled(_) => true,

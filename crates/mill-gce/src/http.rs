@@ -45,9 +45,14 @@ fn crypto() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-fn builder() -> ClientBuilder {
-    // reqwest wants one even for plain HTTP. This fails only if it is installed already.
+/// reqwest wants it even for plain HTTP, also in another library's client.
+pub fn install_crypto() {
+    // This fails only if it is installed already.
     let _ = crypto().install_default();
+}
+
+fn builder() -> ClientBuilder {
+    install_crypto();
     Client::builder()
         .user_agent(concat!("mill-agent/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())

@@ -26,9 +26,9 @@ use std::path::Path;
 
 pub use api::Api;
 pub use credentials::{Credentials, Token};
-pub use endpoints::{ApiEndpoint, DEFAULTS_FILE};
+pub use endpoints::{ApiEndpoint, DEFAULTS_FILE, is_on_gce};
 pub use error::{Error, Explain};
-pub use http::MAX_REPLY_BYTES;
+pub use http::{MAX_REPLY_BYTES, install_crypto};
 pub use metadata::Metadata;
 pub use retry::Deadline;
 

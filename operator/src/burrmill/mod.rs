@@ -2,7 +2,7 @@
 
 mod nodes;
 
-use mill_core::diagnostic::{Diagnostic, Finding};
+use mill_core::diagnostic::{Code, Diagnostic, Finding};
 use mill_core::text::one_line;
 
 use crate::yaml::{self, Entry, Node, Source, Span, Value, scalar};
@@ -34,7 +34,7 @@ impl Original {
                     let message = format!(
                         "this is no cluster file of BurrMill's, since it has nothing under `{key}`"
                     );
-                    source.error(root.span, "missing-key", message);
+                    source.error(root.span, Code::MissingKey, message);
                     break;
                 }
             }
@@ -62,7 +62,7 @@ impl Original {
         let message = "what BurrMill keeps outside this file is not converted: put your own lines of \
                        slurm.baseconf under `slurm`, and who may log in under `users`; the cluster gets a \
                        network of its own unless `network` names a `subnet`";
-        source.add(Finding::note("not-converted", message).into());
+        source.add(Finding::note(Code::NotConverted, message).into());
         (text.join("\n"), source.into_diagnostics())
     }
 }
@@ -136,10 +136,10 @@ fn flow(node: &Node) -> String {
 
 /// Of what works differently now.
 fn note(source: &mut Source, span: Span, message: impl Into<String>) {
-    source.mark(span, Finding::note("not-converted", message));
+    source.mark(span, Finding::note(Code::NotConverted, message));
 }
 
 /// Of what is lost, or that jobs will notice.
 fn warn(source: &mut Source, span: Span, message: impl Into<String>) {
-    source.mark(span, Finding::warning("not-converted", message));
+    source.mark(span, Finding::warning(Code::NotConverted, message));
 }

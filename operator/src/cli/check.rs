@@ -11,8 +11,8 @@ use mill_core::failure::Failure;
 use serde::Serialize;
 
 use super::Context;
-use super::output::counted;
 use crate::cluster_file;
+use crate::output::counted;
 
 #[derive(clap::Args)]
 pub struct Args {}

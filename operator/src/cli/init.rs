@@ -13,9 +13,9 @@ use mill_core::failure::Failure;
 
 use super::Context;
 use super::check::Verdict;
-use super::output::write_stderr;
 use crate::burrmill::Original;
 use crate::cluster_file::{self, SUFFIX, schema, values};
+use crate::output::write_stderr;
 use crate::yaml::scalar;
 
 /// What follows the name, the project and the zone in a new file.

@@ -1,9 +1,17 @@
 //! The command line: a file a command, arguments in, text or JSON out.
 
 mod check;
+mod consent;
+mod demo;
+mod destroy;
 mod init;
-mod output;
+mod list;
+mod plan;
 mod render;
+mod smoke_test;
+mod ssh;
+mod status;
+mod up;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -14,11 +22,11 @@ use mill_core::failure::Failure;
 use serde_json::json;
 
 use self::check::Verdict;
-pub use self::output::Output;
 use crate::cluster_file::{self, Cluster};
+use crate::output::{self, Output};
 
-const AFTER_HELP: &str = "Exit codes: 0 fine; 1 failed; 2 usage; 69 a service stayed unreachable; \
-                          78 a mistake in the cluster file.";
+const AFTER_HELP: &str = "Exit codes: 0 fine; 1 failed; 2 usage; 3 `plan` has changes; \
+                          69 a service stayed unreachable; 78 a mistake in the cluster file.";
 
 #[derive(Parser)]
 #[command(name = "mill", version, about, after_help = AFTER_HELP)]
@@ -31,12 +39,28 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show the Slurm config and the plan of a sample cluster, offline
+    Demo(demo::Args),
     /// Write a new cluster file
     Init(init::Args),
     /// Mark the mistakes in the cluster file, offline
     Check(check::Args),
     /// Write the cluster's Slurm config into a folder, offline
     Render(render::Args),
+    /// Show what `up` would do, and check permissions, quota and the zone
+    Plan(plan::Args),
+    /// Create, change or repair the cluster, and wait until it is ready
+    Up(up::Args),
+    /// Show how the cluster's machines and nodes are
+    Status(status::Args),
+    /// List the project's clusters
+    List(list::Args),
+    /// Log in to a machine, through gcloud
+    Ssh(ssh::Args),
+    /// Run a job on one node of each class
+    SmokeTest(smoke_test::Args),
+    /// Delete the cluster, but for its data disk
+    Destroy(destroy::Args),
 }
 
 // What every command is given. A doc comment here would become the program's description.
@@ -80,9 +104,17 @@ pub fn run() -> ExitCode {
 
 async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
     match command {
+        Command::Demo(args) => demo::run(args, context).await,
         Command::Init(args) => init::run(args, context).await,
         Command::Check(args) => check::run(args, context).await,
         Command::Render(args) => render::run(args, context).await,
+        Command::Plan(args) => plan::run(args, context).await,
+        Command::Up(args) => up::run(args, context).await,
+        Command::Status(args) => status::run(args, context).await,
+        Command::List(args) => list::run(args, context).await,
+        Command::Ssh(args) => ssh::run(args, context).await,
+        Command::SmokeTest(args) => smoke_test::run(args, context).await,
+        Command::Destroy(args) => destroy::run(args, context).await,
     }
 }
 

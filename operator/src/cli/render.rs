@@ -12,8 +12,8 @@ use mill_core::text::input;
 use serde::Serialize;
 
 use super::Context;
-use super::output::counted;
 use crate::cluster_file::MAX_BYTES;
+use crate::output::counted;
 use crate::render::HEADER;
 
 #[derive(clap::Args)]

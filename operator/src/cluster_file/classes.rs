@@ -10,6 +10,7 @@ use mill_core::cluster::node_class::{flags, instance_options as option};
 use mill_core::cluster::settings::keys::{
     NODE_SOFTWARE_COPIES, NODE_SOFTWARE_DISK, NODE_SOFTWARE_IMAGE,
 };
+use mill_core::diagnostic::Code;
 use mill_core::slurm::vocabulary::Scope;
 use mill_core::text::is_name;
 
@@ -41,11 +42,11 @@ pub fn read(source: &mut Source, top: &Section, cluster: &str) -> Classes {
     let is_nameless = node.get("machine-type").is_some_and(|value| value.text().is_some());
     if entries.is_empty() || is_nameless {
         let message = "nodes: give each class a name and a line, such as `std: {machine-type: n2-standard-4, count: 8}`";
-        source.error(node.span, "bad-value", message);
+        source.error(node.span, Code::BadValue, message);
         return Classes::default();
     }
     if let Some(extra) = entries.get(MAX_CLASSES) {
-        source.error(extra.key_span, "bad-value", format!("the limit is {MAX_CLASSES} classes"));
+        source.error(extra.key_span, Code::BadValue, format!("the limit is {MAX_CLASSES} classes"));
         return Classes::default();
     }
     let names =
@@ -55,7 +56,7 @@ pub fn read(source: &mut Source, top: &Section, cluster: &str) -> Classes {
     let total: u32 = sound.iter().map(|class| class.class.count).sum();
     if total > MAX_NODES {
         let message = format!("the counts add up to {total} nodes, and the limit is {MAX_NODES}");
-        source.error(node.span, "too-many-nodes", message);
+        source.error(node.span, Code::TooManyNodes, message);
         sound.clear();
     }
     Classes { names: names.collect(), sound }
@@ -94,7 +95,7 @@ fn class(source: &mut Source, entry: &Entry, cluster: &str) -> Option<Sound> {
              refuses; shorten the class's by {}",
             last_vm.len() - MAX_VM_NAME
         );
-        source.error(name.span, "bad-value", message);
+        source.error(name.span, Code::BadValue, message);
     }
     if source.error_count() > errors_before {
         return None;
@@ -152,10 +153,10 @@ fn check_size(source: &mut Source, nodes: &Nodes) -> Option<()> {
         return Some(());
     }
     match machine_type::mistake_in(name) {
-        Some(fix) => source.error(*span, "class-machine-type", format!("Compute Engine lists no machine type {name}: {fix}")),
+        Some(fix) => source.error(*span, Code::ClassMachineType, format!("Compute Engine lists no machine type {name}: {fix}")),
         None => source.error(
             *span,
-            "class-size-unknown",
+            Code::ClassSizeUnknown,
             format!(
                 "the name {name} doesn't give a size; add `slurm: {{CoresPerSocket: N, ThreadsPerCore: N, \
                  RealMemory: MIB}}` to the class, with 97% of the machine's memory"
@@ -196,5 +197,5 @@ pub fn refuse_software_disk(source: &mut Source, span: Span, machine_type: &str,
     let message = format!(
         "{machine_type} can't attach the software disk, which is a {PD_SSD}; {fix}, or set `software: off`"
     );
-    source.error(span, "disk-refused", message);
+    source.error(span, Code::DiskRefused, message);
 }

@@ -7,7 +7,7 @@ use mill_core::bundle::{self, Builder, ConfigFolder, Entry, METADATA_VALUE_LIMIT
 use mill_core::catalog::disk;
 use mill_core::cluster::node_class::file::ClassFile;
 use mill_core::cluster::node_class::flags;
-use mill_core::diagnostic::{Diagnostic, Finding, Severity};
+use mill_core::diagnostic::{Code, Diagnostic, Finding, Severity};
 use mill_core::lint::lint;
 use mill_core::slurm::Version;
 
@@ -40,7 +40,7 @@ pub fn assemble(
     let mut rendered = render::render(input);
     let whole = own.as_ref().map_or(top.span, |own| own.span);
     let folder = read(&rendered, own.as_ref())
-        .map_err(|why| source.error(whole, "file-refused", why))
+        .map_err(|why| source.error(whole, Code::FileRefused, why))
         .ok()?;
 
     let errors_before = source.error_count();
@@ -51,7 +51,7 @@ pub fn assemble(
                 "files: mill writes {path} itself; move what that file says into this one, or give it another \
                  name and `Include` it under `slurm`"
             );
-            source.error(whole, "file-refused", message);
+            source.error(whole, Code::FileRefused, message);
         }
         is_ours
     });
@@ -62,7 +62,7 @@ pub fn assemble(
     let fallback = top.node("slurm").map_or(whole, |slurm| slurm.span);
     for diagnostic in lint(&folder.tree, &folder.left_out, Version::DEFAULT) {
         // A class or partition with a mistake was left out, which is no second mistake.
-        let is_echo = errors_before > 0 && diagnostic.code == "no-usable-partition";
+        let is_echo = errors_before > 0 && diagnostic.code == Code::NoUsablePartition;
         if let Some(diagnostic) = weighed(diagnostic, input).filter(|_| !is_echo) {
             place(source, diagnostic, &rendered, own.as_ref(), fallback);
         }
@@ -75,7 +75,7 @@ pub fn assemble(
             packed.div_ceil(1024),
             METADATA_VALUE_LIMIT >> 10
         );
-        source.error(whole, "file-refused", message);
+        source.error(whole, Code::FileRefused, message);
     }
     Some(folder.tree)
 }
@@ -99,16 +99,16 @@ fn weighed(mut diagnostic: Diagnostic, input: &Input) -> Option<Diagnostic> {
         .iter()
         .find(|class| diagnostic.file == Some(ClassFile::path(&class.name.value)));
     let may_be_new = |kind: &String| !disk::TYPES.contains(&kind.as_str());
-    match diagnostic.code.as_str() {
-        "class-hyperdisk-only" | "class-size-unknown" => None,
-        "class-disk"
+    match diagnostic.code {
+        Code::ClassHyperdiskOnly | Code::ClassSizeUnknown => None,
+        Code::ClassDisk
             if class.is_some_and(|class| {
                 !class.flags.boot_disk_type.as_ref().is_some_and(may_be_new)
             }) =>
         {
             Some(diagnostic.with_severity(Severity::Error))
         }
-        "secret-file" => {
+        Code::SecretFile => {
             let file = diagnostic.file.as_deref().unwrap_or_default();
             diagnostic.finding.message = format!(
                 "{file} holds a secret, and any user of a VM can read the config; keep it out of there"

@@ -4,7 +4,7 @@ use mill_core::catalog::disk::{self, PD_SSD};
 use mill_core::catalog::machine_type::{self, MachineType};
 use mill_core::catalog::series::{Architecture, Series};
 use mill_core::cluster::node_class::{flags, instance_options as option};
-use mill_core::diagnostic::{Finding, Severity};
+use mill_core::diagnostic::{Code, Finding, Severity};
 use mill_core::text::spelling::near;
 
 use super::classes::refuse_software_disk;
@@ -70,7 +70,7 @@ fn choice(
         let may_be_new = MachineType::from_name(&name.value).is_some();
         let severity = if may_be_new { Severity::Warning } else { Severity::Error };
         let message = format!("Compute Engine lists no machine type {}: {fix}", name.value);
-        source.mark(name.span, Finding::new(severity, "class-machine-type", message));
+        source.mark(name.span, Finding::new(severity, Code::ClassMachineType, message));
     }
     if has_standard_image
         && Series::of(&name.value).is_some_and(|series| series.architecture == Architecture::Arm)
@@ -79,7 +79,7 @@ fn choice(
             "{} is an Arm machine, and can't boot the x86 image; use a series such as e2 or n2",
             name.value
         );
-        source.error(name.span, "class-architecture", message);
+        source.error(name.span, Code::ClassArchitecture, message);
     }
     Some(Choice { name, is_typed: section.node(key).is_some() })
 }
@@ -98,7 +98,7 @@ fn sizes(source: &mut Source, [high, low]: [Option<Choice>; 2]) -> Option<Sizes>
         );
         source.error(
             if low.is_typed { low.name.span } else { high.name.span },
-            "disk-refused",
+            Code::DiskRefused,
             message,
         );
     }
@@ -117,7 +117,7 @@ fn data_disk(source: &mut Source, section: &Section, filers: &[Option<Choice>]) 
     if let (Some(Located { value: None, .. }), Some(keep)) = (&every, section.node("keep")) {
         source.error(
             keep.span,
-            "conflicting-settings",
+            Code::ConflictingSettings,
             "`keep` does nothing while `snapshots` is off; remove it",
         );
     }
@@ -132,7 +132,11 @@ fn data_disk(source: &mut Source, section: &Section, filers: &[Option<Choice>]) 
                  types, or `data` one of the types {fitting}",
                 kind.value
             );
-            source.error(if filer.is_typed { *span } else { kind.span }, "disk-refused", message);
+            source.error(
+                if filer.is_typed { *span } else { kind.span },
+                Code::DiskRefused,
+                message,
+            );
         } else if machine_type::is_shared_core(name) && size.value > SHARED_CORE_GB {
             let message = format!(
                 "the filer's {name} shares a core, and Google has limited such machines to 3 TB of disk; \
@@ -140,7 +144,7 @@ fn data_disk(source: &mut Source, section: &Section, filers: &[Option<Choice>]) 
             );
             source.mark(
                 if filer.is_typed { *span } else { size.span },
-                Finding::warning("disk-refused", message),
+                Finding::warning(Code::DiskRefused, message),
             );
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mill_core::diagnostic::Finding;
+use mill_core::diagnostic::{Code, Finding};
 use mill_core::text::is_name;
 use mill_core::text::spelling::near;
 
@@ -24,7 +24,7 @@ pub fn read(source: &mut Source, list: Option<&Node>) -> Vec<String> {
             members.push(member.value);
         } else {
             let message = format!("{} is in this list already", member.value);
-            source.mark(member.span, Finding::warning("repeated-key", message));
+            source.mark(member.span, Finding::warning(Code::RepeatedKey, message));
         }
     }
     members

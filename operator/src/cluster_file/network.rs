@@ -4,6 +4,7 @@ use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;
 use mill_core::cluster::node_class::instance_options as option;
+use mill_core::diagnostic::Code;
 
 use super::Network;
 use super::classes::Sound;
@@ -34,7 +35,7 @@ pub fn read(source: &mut Source, top: &Section, classes: &[Sound]) -> Option<Net
     if section.node("subnet").is_some() {
         if is_typed {
             let message = "an existing `subnet` has its own range; remove `range` or `subnet`";
-            source.error(range.span, "conflicting-settings", message);
+            source.error(range.span, Code::ConflictingSettings, message);
         }
     } else if range.value.prefix_len() > needed {
         let largest =
@@ -47,7 +48,7 @@ pub fn read(source: &mut Source, top: &Section, classes: &[Sound]) -> Option<Net
             (1u32 << (32 - range.value.prefix_len())).saturating_sub(OTHER_ADDRESSES),
             Ipv4Net::new(range.value.addr(), needed).ok()?.trunc()
         );
-        source.error(span, "range-too-small", message);
+        source.error(span, Code::RangeTooSmall, message);
     }
     Some(Network { range: range.value, internet: internet?.value, subnet })
 }

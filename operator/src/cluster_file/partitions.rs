@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use mill_core::diagnostic::Code;
 use mill_core::slurm::vocabulary::Scope;
 use mill_core::text::spelling::near;
 use mill_core::text::{is_name, one_line};
@@ -18,7 +19,7 @@ pub fn read(source: &mut Source, node: Option<&Node>, classes: &Classes) -> Vec<
     if let Some(extra) = entries.get(MAX_PARTITIONS) {
         source.error(
             extra.key_span,
-            "bad-value",
+            Code::BadValue,
             format!("the limit is {MAX_PARTITIONS} partitions"),
         );
     }
@@ -36,7 +37,7 @@ pub fn read(source: &mut Source, node: Option<&Node>, classes: &Classes) -> Vec<
                     "the class {} is in no partition, so no job could use it; add it to the `nodes` of one",
                     one_line(name, 60)
                 );
-                source.error(*span, "class-unused", message);
+                source.error(*span, Code::ClassUnused, message);
             }
         }
     }
@@ -81,7 +82,7 @@ fn partition(source: &mut Source, entry: &Entry, classes: &Classes) -> Option<Pa
     let members = match lists[..] {
         [list] => members(source, &list.node, classes),
         [_, second, ..] => {
-            source.error(second.key_span, "duplicate-key", "`nodes` is here twice; remove one");
+            source.error(second.key_span, Code::DuplicateKey, "`nodes` is here twice; remove one");
             Vec::new()
         }
         [] if classes.names.iter().any(|class| class.value == entry.key) => vec![entry.key.clone()],
@@ -92,7 +93,7 @@ fn partition(source: &mut Source, entry: &Entry, classes: &Classes) -> Option<Pa
                 "`nodes` is missing, and no class has this name; add `nodes: [{}]`",
                 all(classes)
             );
-            source.error(entry.key_span, "missing-key", message);
+            source.error(entry.key_span, Code::MissingKey, message);
             Vec::new()
         }
     };
@@ -120,7 +121,7 @@ fn members(source: &mut Source, list: &Node, classes: &Classes) -> Vec<String> {
                 );
                 source.error(
                     text.span,
-                    "class-unknown",
+                    Code::ClassUnknown,
                     format!("there is no class `{}`; {fix}", one_line(typed, 60)),
                 );
                 return Vec::new();
@@ -150,7 +151,7 @@ fn with_default(source: &mut Source, mut partitions: Vec<Partition>) -> Vec<Part
             "only one partition can be the default, and one is on line {}",
             source.line_of(first.span)
         );
-        source.error(second.span, "conflicting-settings", message);
+        source.error(second.span, Code::ConflictingSettings, message);
     }
     if chosen.is_empty()
         && let Some(first) = partitions.iter_mut().find(|partition| choice(partition).is_none())

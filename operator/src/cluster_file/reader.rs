@@ -2,6 +2,7 @@
 
 use mill_core::cluster::node_class::flags;
 use mill_core::cluster::settings::keys as settings;
+use mill_core::diagnostic::Code;
 use mill_core::slurm::Version;
 use mill_core::slurm::vocabulary::{self, Scope};
 use mill_core::text::one_line;
@@ -25,13 +26,13 @@ impl<'a> Section<'a> {
         if root.entries().is_empty() {
             let message = "a cluster file has `name:`, `project:`, `zone:` and `nodes:`, each on a \
                            line of its own; `mill init` writes one";
-            source.error(root.span, "missing-key", message);
+            source.error(root.span, Code::MissingKey, message);
             return None;
         }
         if root.get("size").is_some_and(|size| size.get("shared_disk").is_some()) {
             let message =
                 "this is BurrMill's file; convert it with `mill init --from-burrmill FILE`";
-            source.error(root.get("size")?.span, "unknown-key", message);
+            source.error(root.get("size")?.span, Code::UnknownKey, message);
             return None;
         }
         let span = root.entries().first()?.key_span;
@@ -93,7 +94,7 @@ impl<'a> Section<'a> {
         if let (None, Some(Absent::Required(example))) = (self.node(name), self.absent(name)) {
             source.error(
                 self.span,
-                "missing-key",
+                Code::MissingKey,
                 format!("`{name}` is missing; add `{name}: {example}`"),
             );
         }
@@ -126,7 +127,7 @@ pub fn entries<'a>(source: &mut Source, node: Option<&'a Node>, example: &str) -
     let Some(node) = node else { return &[] };
     if !matches!(node.value, Value::Map(_) | Value::Null) {
         let message = format!("keys with their values should stand here, such as `{{{example}}}`");
-        source.error(node.span, "bad-value", message);
+        source.error(node.span, Code::BadValue, message);
     }
     node.entries()
 }
@@ -150,7 +151,7 @@ pub fn value<T>(
         Value::List(_) => Err("it takes one value, not a list".into()),
         Value::Map(_) => Err("it takes one value; quote it if it has a colon or braces".into()),
     };
-    let mark = |advice| source.error(node.span, "bad-value", format!("{name}: {advice}"));
+    let mark = |advice| source.error(node.span, Code::BadValue, format!("{name}: {advice}"));
     parsed.map_err(mark).ok().map(|value| Located { value, span: node.span })
 }
 
@@ -161,7 +162,7 @@ pub fn name_in(
     parse: impl FnOnce(&str) -> Result<String, String>,
 ) -> Option<Located<String>> {
     let mark = |advice: String| {
-        source.error(entry.key_span, "bad-value", advice + &odd_character(&entry.key))
+        source.error(entry.key_span, Code::BadValue, advice + &odd_character(&entry.key))
     };
     parse(&entry.key).map_err(mark).ok().map(|value| Located { value, span: entry.key_span })
 }
@@ -181,7 +182,7 @@ pub fn unknown_key(
 ) -> Option<&'static str> {
     if source.is_full() {
         // The search for a near name is slow, and nobody would see its result.
-        source.error(entry.key_span, "unknown-key", "");
+        source.error(entry.key_span, Code::UnknownKey, "");
         return None;
     }
     let typed = entry.key.as_str();
@@ -207,7 +208,11 @@ pub fn unknown_key(
         "docs/cluster-file.md says which there are".into()
     };
     let (shown, odd) = (one_line(typed, 60), odd_character(typed));
-    source.error(entry.key_span, "unknown-key", format!("`{shown}` is no key here{odd}; {advice}"));
+    source.error(
+        entry.key_span,
+        Code::UnknownKey,
+        format!("`{shown}` is no key here{odd}; {advice}"),
+    );
     meant
 }
 

@@ -6,6 +6,7 @@ use mill_core::cluster::names::attribute;
 use mill_core::cluster::settings::keys::{self, Key};
 use mill_core::cluster::settings::{RawSettings, Settings};
 use mill_core::cluster::vm::Vm;
+use mill_core::diagnostic::Code;
 
 use super::reader;
 use crate::yaml::{self, Entry, Node, Source, Value};
@@ -25,7 +26,11 @@ pub fn read(source: &mut Source, node: Option<&Node>, cluster: &str) -> BTreeMap
     let mut settings = BTreeMap::new();
     for entry in reader::entries(source, node, "hook-timeout: 2m") {
         if let Some((name, why)) = RESERVED.iter().find(|(name, _)| *name == entry.key) {
-            source.error(entry.key_span, "reserved-key", format!("{name}: {why}; remove the key"));
+            source.error(
+                entry.key_span,
+                Code::ReservedKey,
+                format!("{name}: {why}; remove the key"),
+            );
         } else if let Some(key) = keys::all().find(|key| key.name == entry.key) {
             settings.extend(setting(source, key, entry).map(|value| (entry.key.clone(), value)));
         } else {
@@ -36,7 +41,7 @@ pub fn read(source: &mut Source, node: Option<&Node>, cluster: &str) -> BTreeMap
     if let (Some(mounts), Err(why)) =
         (node.and_then(|node| node.get(keys::MOUNTS.name)), together(&settings, cluster))
     {
-        source.error(mounts.span, "bad-value", format!("mounts: {why}"));
+        source.error(mounts.span, Code::BadValue, format!("mounts: {why}"));
     }
     settings
 }

@@ -1,5 +1,6 @@
 //! Keys that go into slurm.conf: the cluster's, a class's and a partition's.
 
+use mill_core::diagnostic::Code;
 use mill_core::slurm::Version;
 use mill_core::slurm::vocabulary::{self, Key, Scope};
 use mill_core::text::is_name;
@@ -78,14 +79,14 @@ pub fn read<'a>(
         if let Some(why) = why_reserved(scope, key.name) {
             source.error(
                 entry.key_span,
-                "reserved-key",
+                Code::ReservedKey,
                 format!("{}: {why}; remove the key", key.name),
             );
         } else if let Some(first) = pairs.iter().find(|pair| pair.key == key.name) {
             let (name, line) = (key.name, source.line_of(first.span));
             let message =
                 format!("{name} is on line {line} already, and Slurm ignores case; remove one");
-            source.error(entry.key_span, "duplicate-key", message);
+            source.error(entry.key_span, Code::DuplicateKey, message);
         } else {
             pairs.extend(values(source, key, &entry.node).unwrap_or_default());
         }
@@ -101,7 +102,7 @@ fn unknown(source: &mut Source, entry: &Entry, scope: Scope, names: &[&'static s
              `files`, and name it with `Include` under `slurm`",
             entry.key
         );
-        return source.error(entry.key_span, "reserved-key", message);
+        return source.error(entry.key_span, Code::ReservedKey, message);
     }
     let section = match scope {
         Scope::Cluster => "slurm",
@@ -121,7 +122,7 @@ fn values(source: &mut Source, key: Key, node: &Node) -> Option<Vec<Pair>> {
             "{}: the limit is {MAX_VALUE_BYTES} bytes; put more in a file, and `Include` it",
             key.name
         );
-        source.error(node.span, "bad-value", message);
+        source.error(node.span, Code::BadValue, message);
         return None;
     }
     if REPEATABLE.contains(&key.name) {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use mill_core::diagnostic::Code;
 use mill_core::text::one_line;
 
 use super::{Entry, Node, Source, Span, Value};
@@ -24,7 +25,7 @@ pub fn parse(source: &mut Source) -> Option<Node> {
         source,
     };
     let tree = refuse_nul(&text).and_then(|()| builder.document());
-    tree.map_err(|Mistake(span, message)| source.error(span, "syntax", message)).ok()
+    tree.map_err(|Mistake(span, message)| source.error(span, Code::Syntax, message)).ok()
 }
 
 struct Mistake(Span, String);
@@ -140,7 +141,7 @@ impl<'a> Builder<'a> {
                 let (key, line) = (one_line(&entry.key, 60), self.source.line_of(first));
                 let message =
                     format!("`{key}` is on line {line} already; join the two, or remove one");
-                self.source.error(entry.key_span, "duplicate-key", message);
+                self.source.error(entry.key_span, Code::DuplicateKey, message);
                 continue;
             }
             seen.insert(entry.key.clone(), entry.key_span);

@@ -1,6 +1,6 @@
 //! A file's text, and the findings about it.
 
-use mill_core::diagnostic::{Diagnostic, Excerpt, Finding};
+use mill_core::diagnostic::{Code, Diagnostic, Excerpt, Finding};
 
 /// Beyond this the file is something else, and more messages help nobody.
 const MAX_FINDINGS: usize = 100;
@@ -55,7 +55,7 @@ impl Source {
         self.diagnostics.len() >= MAX_FINDINGS && self.errors > 0
     }
 
-    pub fn error(&mut self, span: Span, code: &str, message: impl Into<String>) {
+    pub fn error(&mut self, span: Span, code: Code, message: impl Into<String>) {
         self.mark(span, Finding::error(code, message));
     }
 
@@ -105,7 +105,7 @@ impl Source {
         diagnostics.dedup_by(|a, b| a.finding == b.finding);
         if dropped > 0 {
             let message = format!("{dropped} more findings are not shown");
-            diagnostics.push(Finding::note("more-findings", message).into());
+            diagnostics.push(Finding::note(Code::MoreFindings, message).into());
         }
         diagnostics
     }

@@ -56,7 +56,10 @@ fn lint_finds_no_fault_with_the_line_of_any_machine_type() {
         let found = cluster_file::check(FILE, &text, None).diagnostics;
         let is_about_image =
             |code: &str| ["class-architecture", "class-gpu-driver"].contains(&code);
-        assert!(found.iter().all(|found| is_about_image(&found.code)), "{name}: {found:#?}");
+        assert!(
+            found.iter().all(|found| is_about_image(&found.code.to_string())),
+            "{name}: {found:#?}"
+        );
     }
 }
 

@@ -1,10 +1,10 @@
 //! What one pass of `power recover` did, for `--json`, the journal and `status`.
 
 use mill_core::diagnostic::{Code, Finding};
+use mill_core::text::brief;
 use serde::Serialize;
 
 use super::plan::Action;
-use crate::power::outcome::brief;
 
 #[derive(Default, Serialize)]
 pub struct RecoverReport {

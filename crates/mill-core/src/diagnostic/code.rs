@@ -145,6 +145,30 @@ pub enum Code {
     TimeUnmanaged,
     VmBilling,
 
+    // `mill`'s own.
+    ApiDisabled,
+    ChangeRefused,
+    ClassUnknown,
+    ClassUnused,
+    ClusterBusy,
+    DataDiskGone,
+    DiskRefused,
+    DuplicateKey,
+    ImageMissing,
+    MachineStopped,
+    NodesUp,
+    NotConverted,
+    NotInZone,
+    NotOurs,
+    PermissionMissing,
+    QuotaLow,
+    QuotaUnknown,
+    RangeTooSmall,
+    ReservedKey,
+    ScheduleForeign,
+    SnapshotUnusable,
+    SubnetUnusable,
+
     /// One that a newer program wrote into a report.
     #[strum(default)]
     Unknown(String),

@@ -62,6 +62,16 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
     line
 }
 
+/// The first few names, and how many more there are.
+pub fn brief<T: std::borrow::Borrow<str>>(names: &[T]) -> String {
+    match names.split_at_checked(4) {
+        Some((first, rest)) if rest.len() > 1 => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -132,6 +132,6 @@ fn last_segment(url: &str) -> &str {
 }
 
 /// A random UUID. Google carries out a request once, however often it is sent with the same one.
-fn request_id() -> String {
+pub fn request_id() -> String {
     uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Compute, SERVICE, last_segment};
-use crate::api::{Call, Method, escaped};
-use crate::{Deadline, Error};
+use super::{Compute, SERVICE};
+use crate::api::{Call, Method};
+use crate::{Api, Deadline, Error};
 
 /// Google holds a `wait` for up to two minutes.
 const WAIT_LIMIT: Duration = Duration::from_secs(130);
@@ -20,7 +20,8 @@ const TOO_FEW: &str = "VM_MIN_COUNT_NOT_REACHED";
 pub struct Operation {
     pub(super) name: String,
     status: String,
-    zone: Option<String>,
+    self_link: Option<String>,
+    http_error_status_code: Option<u16>,
     pub(super) operation_group_id: Option<String>,
     pub(super) user: Option<String>,
     pub(super) start_time: Option<String>,
@@ -96,6 +97,13 @@ impl Operation {
         self.error.errors.iter().min_by_key(|cause| cause.is_summary()).cloned()
     }
 
+    /// A failure, as the refusal that Google might have given at once.
+    pub fn into_result(self) -> Result<(), Error> {
+        let Some(cause) = self.cause() else { return Ok(()) };
+        let code = self.http_error_status_code.unwrap_or(400);
+        Err(Error::Status { code, message: cause.to_string(), reason: Some(cause.code) })
+    }
+
     pub(super) fn created_vms(&self) -> usize {
         let zones = self.instances_bulk_insert_operation_metadata.per_location_status.values();
         zones.fold(0, |sum, counts| sum.saturating_add(counts.created_vm_count))
@@ -103,11 +111,17 @@ impl Operation {
 }
 
 impl Compute<'_> {
+    pub async fn wait(&self, operation: Operation, end: Deadline) -> Result<Operation, Error> {
+        operation.finish(self.api, end).await
+    }
+}
+
+impl Operation {
     /// Gives the operation once it is done, whether it failed or not.
-    pub async fn wait(&self, mut operation: Operation, end: Deadline) -> Result<Operation, Error> {
-        let zone = operation.zone.as_deref().map_or(self.zone, last_segment);
-        let path =
-            &self.in_zone(zone).path(&format!("operations/{}/wait", escaped(&operation.name)));
+    pub async fn finish(self, api: &Api, end: Deadline) -> Result<Self, Error> {
+        let mut operation = self;
+        let link = operation.self_link.as_deref().unwrap_or_default();
+        let path = &format!("compute/v1/{}/wait", &link[link.find("projects/").unwrap_or(0)..]);
         let call = &Call { method: Method::POST, ..Call::get(SERVICE, path) };
         while operation.status != "DONE" {
             if end.remaining().is_zero() {
@@ -116,7 +130,7 @@ impl Compute<'_> {
             }
             // A busy server may answer at once.
             let pause = tokio::time::sleep(Duration::from_secs(1));
-            operation = self.api.json(call, end.each_try(WAIT_LIMIT)).await?;
+            operation = api.json(call, end.each_try(WAIT_LIMIT)).await?;
             if operation.status != "DONE" {
                 pause.await;
             }

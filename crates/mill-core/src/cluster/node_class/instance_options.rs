@@ -76,6 +76,19 @@ pub fn pairs(text: &str) -> Result<Pairs, String> {
         .ok_or_else(|| "write KEY=VALUE, with commas between".into())
 }
 
+/// The text that [`pairs`] reads as these.
+pub fn joined(pairs: &Pairs) -> String {
+    let items: Vec<_> = pairs.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    if !items.iter().any(|item| item.contains(',')) {
+        return items.join(",");
+    }
+    let mut separator = ";|".to_owned();
+    while items.iter().any(|item| item.contains(&separator)) {
+        separator.push('|');
+    }
+    format!("^{separator}^{}", items.join(&separator))
+}
+
 /// The name of a resource of Compute Engine, such as a zone, a disk or a machine type.
 pub fn name(text: &str) -> Result<String, String> {
     let is_valid = text.len() < 64

@@ -1,0 +1,105 @@
+//! Makes one step's calls. Each may be repeated, and may find its work already done.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use mill_gce::{Deadline, Error, Explain};
+use serde_json::Value;
+
+use super::{Session, keys};
+use crate::google::json::text;
+use crate::google::{Method, Url};
+use crate::layout::Kind;
+use crate::plan::{Action, Step, Verb};
+use crate::survey;
+
+/// Each deletion takes a minute or so, which keeps this many below Google's 1,500 writes a minute.
+const DELETIONS_AT_ONCE: usize = 200;
+const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(4 * 3600);
+
+pub async fn carry_out(session: &Session<'_>, step: &Step) -> Result<()> {
+    let (Session { google, layout, .. }, resource) = (session, &step.resource);
+    let what = &format!("{} the {resource}", step.verb);
+    match &step.action {
+        Action::None => Ok(()),
+        Action::Enable(apis) => {
+            google.enable(&layout.project, apis).await.explain("enable the APIs")
+        }
+        Action::Call { method, url, body } => {
+            call(session, step, method.clone(), url, body.as_ref()).await.explain(what)
+        }
+        Action::CreateAt { address, body } => {
+            let found = google.call(Method::GET, &layout.url(address), None).await;
+            let mut body = body.clone();
+            body["networkInterfaces"][0]["networkIP"] = found.explain(what)?["address"].clone();
+            let url = layout.collection(resource.kind);
+            call(session, step, Method::POST, &url, Some(&body)).await.explain(what)
+        }
+        Action::Policy { add, remove } => (google.edit_policy(layout, resource, add, remove).await)
+            .explain(&format!("change who may use the {resource}")),
+        Action::Attributes(changes) => {
+            let edited = google.edit_attributes(layout, resource, |attributes| {
+                changes.iter().for_each(|(key, value)| attributes.set(key, value.clone()));
+                Ok(())
+            });
+            edited.await
+        }
+        Action::AddKey(key) => {
+            let url = layout.url(resource).method("addVersion");
+            google.change(Method::POST, &url, Some(&keys::new_version(*key)?)).await.explain(what)
+        }
+        Action::AwaitSnapshot => await_snapshot(session, step).await,
+        Action::DeleteNodes => delete_nodes(session).await,
+    }
+}
+
+async fn call(
+    Session { google, layout, .. }: &Session<'_>,
+    Step { verb, resource, .. }: &Step,
+    method: Method,
+    url: &Url,
+    body: Option<&Value>,
+) -> Result<(), Error> {
+    let Err(error) = google.change(method, url, body).await else { return Ok(()) };
+    let is_in_use = matches!(
+        error.reason(),
+        Some("resourceInUseByAnotherResource" | "RESOURCE_IN_USE_BY_ANOTHER_RESOURCE")
+    );
+    let is_harmless = match (verb, error.status()) {
+        (Verb::Delete | Verb::Stop, Some(404)) => true,
+        // Someone else's VM or rule is in it. `destroy` names what is left.
+        (Verb::Delete, _) => is_in_use && matches!(resource.kind, Kind::Network | Kind::Subnet),
+        // The reply to an earlier try was lost.
+        (Verb::Create, Some(409)) => (google.get(&layout.url(resource)).await.ok().flatten())
+            .is_some_and(|found| layout.is_marked(resource.kind, &found)),
+        _ => false,
+    };
+    if is_harmless { Ok(()) } else { Err(error) }
+}
+
+async fn await_snapshot(Session { google, layout, .. }: &Session<'_>, step: &Step) -> Result<()> {
+    let (snapshot, end) = (&step.resource, Deadline::after(SNAPSHOT_TIMEOUT));
+    loop {
+        let found = google.get(&layout.url(snapshot)).await.explain("read the snapshot")?;
+        let found = found.with_context(|| format!("the {snapshot} is gone, so the disk stays"))?;
+        match text(&found["status"]) {
+            "READY" => return Ok(()),
+            "CREATING" | "UPLOADING" if !end.remaining().is_zero() => {}
+            status => bail!("the {snapshot} is {status}, so the disk stays"),
+        }
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+}
+
+async fn delete_nodes(session: &Session<'_>) -> Result<()> {
+    let Session { google, layout, .. } = session;
+    // The controller may have ordered VMs just before it stopped.
+    session.settle().await?;
+    let deletions = survey::nodes(google, layout).await?.into_iter().map(async |vm| {
+        let url = layout.url(&Kind::Machine.named(text(&vm["name"])));
+        let deleted = google.change(Method::DELETE, &url, None).await.if_found();
+        deleted.map(drop).explain(&format!("delete {}", text(&vm["name"])))
+    });
+    stream::iter(deletions).buffer_unordered(DELETIONS_AT_ONCE).try_collect().await
+}

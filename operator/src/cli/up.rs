@@ -1,0 +1,73 @@
+//! `mill up`
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use mill_core::cluster::settings::parse;
+use mill_gce::wait::VmStatus;
+use serde::Serialize;
+
+use super::Context;
+use super::consent::{Yes, refused};
+use crate::apply::{Session, ready};
+use crate::plan::{self, Plan};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    yes: Yes,
+    /// End once the changes are made, without waiting for the machines
+    #[arg(long)]
+    no_wait: bool,
+    /// Take over resources that have the cluster's names and were made by hand
+    #[arg(long)]
+    adopt: bool,
+    /// How long to wait for the machines
+    #[arg(long, default_value = "15m", value_name = "DURATION", value_parser = parse::duration)]
+    timeout: Duration,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    plan: &'a Plan,
+    ready: bool,
+    machines: Vec<VmStatus>,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let cluster = &context.cluster()?;
+    let mut session = Session::open(cluster)?;
+    let plan = session.converge(
+        |layout, survey| plan::up(cluster, layout, survey, args.adopt),
+        |plan| args.yes.ask(plan, None),
+    );
+    let plan = &plan.await?;
+    if plan.is_refused() {
+        return refused(plan, context.output);
+    }
+    let machines = match args.no_wait || plan.running.is_empty() {
+        true => Vec::new(),
+        false => ready::wait(&session, plan, args.timeout).await?,
+    };
+    let report = Report { plan, ready: !machines.is_empty(), machines };
+    context.output.report(&report, || {
+        let name = &cluster.name;
+        let file = context.file.as_ref().map(|file| format!(" --file {}", file.display()));
+        let file = file.unwrap_or_default();
+        let unchanged = if plan.steps.is_empty() { plan.text() } else { String::new() };
+        match () {
+            () if !plan.build.is_empty() && plan.steps.is_empty() => unchanged,
+            () if !plan.build.is_empty() => plan.build_text(),
+            () if report.ready => {
+                format!("{unchanged}{name} is ready. Log in with: mill ssh{file}\n")
+            }
+            () if plan.running.is_empty() => {
+                format!("{unchanged}{name} is not running, and takes any change when it starts.\n")
+            }
+            () => format!("{unchanged}To see when {name} is ready: mill status{file}\n"),
+        }
+    })?;
+    Ok(if plan.build.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

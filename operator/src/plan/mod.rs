@@ -1,0 +1,115 @@
+//! Decides what to change, from the cluster file and a survey. Nothing here calls Google.
+
+pub mod access;
+mod attributes;
+mod config;
+pub mod destroy;
+pub mod disks;
+mod images;
+pub mod machines;
+mod network;
+mod planner;
+mod secrets;
+mod step;
+mod text;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use mill_core::bundle::ConfigVersion;
+use mill_core::diagnostic::Finding;
+use serde::Serialize;
+
+use self::planner::Planner;
+pub use self::step::{Action, Effect, Key, Step, Verb};
+use crate::checks;
+use crate::cluster_file::Cluster;
+use crate::layout::Layout;
+use crate::record::{Record, State};
+use crate::survey::Survey;
+
+/// A longer file is left out of the record, since all of a project's metadata has 512 KiB.
+const MAX_RECORDED_FILE_BYTES: usize = 32 << 10;
+
+#[derive(Default, Serialize)]
+pub struct Plan {
+    #[serde(rename = "changes")]
+    pub steps: Vec<Step>,
+    pub findings: Vec<Finding>,
+    /// Of the Slurm config, from the published one.
+    pub diff: String,
+    /// The commands that build the images that are missing.
+    pub build: Vec<String>,
+    /// The record while the steps run: it holds all that a later run would have to undo.
+    #[serde(skip)]
+    pub during: Record,
+    /// The record once they are done.
+    #[serde(skip)]
+    pub after: Option<Record>,
+    /// What the machines will run.
+    #[serde(skip)]
+    pub config: Option<ConfigVersion>,
+    /// The attribute of the Slurm config as it was, if that changes under a running controller.
+    #[serde(skip)]
+    pub previous_config: Option<String>,
+    /// The machines to wait for.
+    #[serde(skip)]
+    pub running: Vec<String>,
+}
+
+impl Plan {
+    pub fn is_refused(&self) -> bool {
+        self.findings.iter().any(Finding::is_error)
+    }
+
+    /// Whether whoever agreed to this plan has agreed to `other`.
+    pub fn covers(&self, other: &Self) -> bool {
+        let agreed: BTreeSet<_> =
+            self.steps.iter().map(|step| (step.title(), &step.detail)).collect();
+        other.steps.iter().all(|step| agreed.contains(&(step.title(), &step.detail)))
+    }
+}
+
+pub fn up(cluster: &Cluster, layout: &Layout, survey: &Survey, adopts: bool) -> Result<Plan> {
+    let mut planner = Planner::new(layout, survey, adopts);
+    if layout.zone != cluster.zone {
+        let why = "disks can't leave their zone; make a second cluster there, `from-snapshot`";
+        planner.refuse(&layout.data_disk(), format!("move to {}", cluster.zone), why);
+    }
+    if !survey.disabled_apis.is_empty() {
+        let names: Vec<_> =
+            survey.disabled_apis.iter().filter_map(|a| a.split('.').next()).collect();
+        let action = Action::Enable(survey.disabled_apis.clone());
+        (planner.add(Verb::Enable, &layout.the_project(), action))
+            .detail(format!("the APIs {}", names.join(", ")))
+            .needs(&["serviceusage.services.enable"]);
+    }
+    planner.record.state = State::Up;
+    planner.record.final_snapshot = None;
+    planner.record.file = Some(&cluster.text)
+        .filter(|text| text.len() <= MAX_RECORDED_FILE_BYTES)
+        .cloned()
+        .unwrap_or_default();
+
+    let subnet = network::plan(&mut planner, cluster);
+    checks::zone::check(cluster, layout, survey, &mut planner.plan.findings);
+    planner.record.demand =
+        checks::quota::check(cluster, layout, survey, &mut planner.plan.findings);
+    match images::plan(&mut planner, cluster, &subnet) {
+        Some(images) => {
+            access::accounts_and_roles(&mut planner);
+            let pins = secrets::plan(&mut planner);
+            access::policies(&mut planner, cluster);
+            let software = disks::plan(&mut planner, cluster, &images);
+            let to_restart = attributes::plan(&mut planner, cluster, pins)?;
+            let parts = machines::Parts { subnet, image: images.node, software, to_restart };
+            machines::plan(&mut planner, cluster, &parts);
+        }
+        None => {
+            planner.record.state = State::Incomplete;
+            // The check has yet to stop a run that would make the cluster.
+            planner.record.demand = planner.old.demand.clone();
+        }
+    }
+    Ok(planner.finish(true))
+}

@@ -1,0 +1,158 @@
+//! A plan as it is put together, and the rule of whose resources may be changed.
+
+use mill_core::diagnostic::{Code, Finding};
+use serde_json::Value;
+
+use super::{Action, Effect, Plan, Step, Verb};
+use crate::google::Method;
+use crate::google::json::identity;
+use crate::layout::{Kind, Layout, Resource};
+use crate::record::{Record, State};
+use crate::survey::Survey;
+
+pub struct Planner<'a> {
+    pub layout: &'a Layout,
+    pub survey: &'a Survey,
+    pub adopts: bool,
+    /// The record as it is.
+    pub old: Record,
+    /// The record as it will be.
+    pub record: Record,
+    pub plan: Plan,
+    strangers: Vec<String>,
+}
+
+pub enum Claim<'a> {
+    Absent,
+    Ours(&'a Value),
+    /// The plan has been refused for it.
+    Foreign,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(layout: &'a Layout, survey: &'a Survey, adopts: bool) -> Self {
+        let old = survey.record.clone().unwrap_or_else(|| Record::new(&layout.zone));
+        let record = Record { lease: None, ..old.clone() };
+        Self { layout, survey, adopts, old, record, plan: Plan::default(), strangers: Vec::new() }
+    }
+
+    /// The resource, if it exists and is the cluster's.
+    pub fn ours(&self, resource: &Resource) -> Option<&'a Value> {
+        self.survey.get(resource).filter(|found| self.record.owns(self.layout, resource, found))
+    }
+
+    /// For a resource that the cluster needs.
+    pub fn claim(&mut self, resource: &Resource) -> Claim<'a> {
+        let Some(found) = self.survey.get(resource) else { return Claim::Absent };
+        if self.ours(resource).is_none() {
+            if !self.may_adopt(resource.to_string()) {
+                return Claim::Foreign;
+            }
+            self.record.adopted.insert(resource.to_string(), identity(found).into());
+            self.add(Verb::Adopt, resource, Action::None);
+        }
+        Claim::Ours(found)
+    }
+
+    /// Refuses the plan if not.
+    pub fn may_adopt(&mut self, what: String) -> bool {
+        if !self.adopts {
+            self.strangers.push(what);
+        }
+        self.adopts
+    }
+
+    pub fn add(&mut self, verb: Verb, resource: &Resource, action: Action) -> &mut Step {
+        let steps = &mut self.plan.steps;
+        let index = steps.len();
+        steps.push(Step::new(verb, resource, action));
+        &mut steps[index]
+    }
+
+    /// For Compute Engine and Cloud Storage, which take a resource as it will be.
+    pub fn create(&mut self, resource: &Resource, mut fields: Value) -> &mut Step {
+        fields["name"] = resource.name.clone().into();
+        let mut url = self.layout.collection(resource.kind);
+        if resource.kind == Kind::Bucket {
+            url = url.query("project", &self.layout.project);
+        }
+        let action = Action::post(url, self.layout.marked(resource.kind, fields));
+        self.add(Verb::Create, resource, action).needs(&[&resource.kind.permission("create")])
+    }
+
+    /// Calls a method of a resource, whose permission has the same name.
+    pub fn call(
+        &mut self,
+        verb: Verb,
+        resource: &Resource,
+        method: &str,
+        body: Value,
+    ) -> &mut Step {
+        let url = self.layout.url(resource).method(method);
+        let body = Some(body).filter(|body| !body.is_null());
+        let action = Action::Call { method: Method::POST, url, body };
+        self.add(verb, resource, action).needs(&[&resource.kind.permission(method)])
+    }
+
+    pub fn patch(&mut self, resource: &Resource, fields: Value) -> &mut Step {
+        let url = self.layout.url(resource);
+        let action = Action::Call { method: Method::PATCH, url, body: Some(fields) };
+        self.add(Verb::Update, resource, action).needs(&[&resource.kind.permission("update")])
+    }
+
+    pub fn delete(&mut self, resource: &Resource) -> &mut Step {
+        let url = self.layout.url(resource);
+        let action = Action::Call { method: Method::DELETE, url, body: None };
+        self.add(Verb::Delete, resource, action).needs(&[&resource.kind.permission("delete")])
+    }
+
+    /// `change` is what the file asks for.
+    pub fn refuse(&mut self, resource: &Resource, change: String, why: &str) {
+        let message = format!("{resource} will not {change}: {why}");
+        self.add(Verb::Update, resource, Action::None).detail(change).effect(Effect::Refused);
+        self.find(Finding::error(Code::ChangeRefused, message));
+    }
+
+    pub fn find(&mut self, finding: Finding) {
+        self.plan.findings.push(finding);
+    }
+
+    pub fn finish(mut self, keeps_record: bool) -> Plan {
+        if !self.strangers.is_empty() {
+            let message = format!(
+                "mill did not make these, and leaves them alone: {}. If they are this cluster's, \
+                 take them over with `mill up --adopt`; else give the cluster another name",
+                self.strangers.join(", ")
+            );
+            self.find(Finding::error(Code::NotOurs, message));
+        }
+        let after = keeps_record.then(|| Record { restarting: [].into(), ..self.record.clone() });
+        let is_recorded = match (&after, &self.survey.record) {
+            (Some(after), Some(old)) => after.is_like(old),
+            (after, old) => after.is_none() && old.is_none(),
+        };
+        if self.plan.steps.is_empty() && !is_recorded {
+            self.add(Verb::Update, &self.layout.metadata(), Action::None).detail("mill's record");
+        }
+
+        let Self { old, record, survey, layout, mut plan, .. } = self;
+        let has_data = survey.get(&layout.data_disk()).is_some();
+        plan.during = Record {
+            state: match (record.state, old.state) {
+                (State::Destroying | State::Destroyed, _) => State::Destroying,
+                (State::Up, State::Up) => State::Up,
+                _ => State::Incomplete,
+            },
+            data_disk: record.data_disk.filter(|_| has_data).or(old.data_disk),
+            data_source: if has_data { record.data_source } else { old.data_source },
+            software_disk: record.software_disk.or(old.software_disk),
+            attributes: &record.attributes | &old.attributes,
+            grants: &record.grants | &old.grants,
+            found_grants: &record.found_grants | &old.found_grants,
+            ..record
+        };
+        plan.after = after;
+        plan.findings.sort_by_key(|finding| finding.severity);
+        plan
+    }
+}

@@ -1,0 +1,301 @@
+//! Reads all that a plan is made from. Calls go side by side, in at most four round trips.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+use mill_core::cluster::names::{self, attribute, label};
+use mill_core::cluster::role::Role;
+use mill_gce::Explain;
+use serde_json::Value;
+use strum::VariantArray;
+use tokio::try_join;
+
+use crate::checks::permissions;
+use crate::cluster_file::{Cluster, Image};
+use crate::google::json::{items, name_in, number, path_in, text};
+use crate::google::{Attributes, Google, Method, Url};
+use crate::layout::{Kind, Layout, MACHINES, Resource};
+use crate::plan::access::ROLES;
+use crate::record::{Pin, Record};
+
+pub const APIS: [&str; 6] = ["compute", "iam", "iap", "oslogin", "secretmanager", "storage"];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Quota {
+    pub limit: u64,
+    pub usage: u64,
+}
+
+#[derive(Default)]
+pub struct Survey {
+    /// Nothing is known of what is behind these.
+    pub disabled_apis: BTreeSet<String>,
+    pub attributes: Attributes,
+    pub record: Option<Record>,
+    pub resources: BTreeMap<Resource, Value>,
+    pub policies: BTreeMap<Resource, Value>,
+    pub secret_versions: BTreeMap<Resource, Vec<Value>>,
+    /// The VMs that Slurm has made.
+    pub nodes: Vec<Value>,
+    /// What the file names, or else what is in use. `None` if that doesn't exist.
+    pub image: Option<Value>,
+    pub software_image: Option<Value>,
+    pub quotas: BTreeMap<String, Quota>,
+    /// Each machine type and GPU that the file names, and what the zone says of it.
+    pub offers: BTreeMap<String, Option<Value>>,
+    pub is_zone_unknown: bool,
+}
+
+impl Survey {
+    /// `layout` moves to the cluster's own zone, should the file name another.
+    pub async fn take(google: &Google, cluster: &Cluster, layout: &mut Layout) -> Result<Self> {
+        let (apis, may_read) =
+            tokio::join!(disabled_apis(google, layout), permissions::to_read(google, layout));
+        may_read?;
+        let mut survey = Self { disabled_apis: apis?, ..Self::default() };
+        if survey.can_see("compute") {
+            let project = read_project(google, layout).await?;
+            survey.attributes = Attributes::read(&project["commonInstanceMetadata"]);
+            survey.record = Record::read(&survey.attributes, &layout.name)?;
+            survey.add_quotas(&project);
+        }
+        if let Some(record) = &survey.record {
+            layout.zone = record.zone.clone();
+        }
+
+        let mut wanted = survey.resources_to_read(cluster, layout);
+        wanted.retain(|resource| survey.can_see(resource.kind.service()));
+        let found =
+            try_join_all(wanted.into_iter().map(|resource| Found::read(google, layout, resource)));
+        let zone = async {
+            match survey.can_see("compute") {
+                true => Zone::read(google, cluster, layout).await.map(Some),
+                false => Ok(None),
+            }
+        };
+        let (found, zone) = try_join!(found, zone)?;
+        found.into_iter().flatten().for_each(|found| survey.add(found));
+        if let Some(zone) = zone {
+            survey.is_zone_unknown = zone.region.is_none();
+            survey.add_quotas(&zone.region.unwrap_or_default());
+            let schedule = |found: Value| (Kind::Schedule.named(text(&found["name"])), found);
+            survey.resources.extend(zone.schedules.into_iter().map(schedule));
+            (survey.nodes, survey.offers) = (zone.nodes, zone.offers);
+            survey.read_images(google, cluster, layout).await?;
+        }
+        Ok(survey)
+    }
+
+    pub fn can_see(&self, service: &str) -> bool {
+        !self.disabled_apis.contains(&format!("{service}.googleapis.com"))
+    }
+
+    pub fn get(&self, resource: &Resource) -> Option<&Value> {
+        self.resources.get(resource)
+    }
+
+    pub fn has_machines(&self) -> bool {
+        self.resources.keys().any(|resource| resource.kind == Kind::Machine)
+    }
+
+    /// The names of the nodes' VMs that may be running jobs.
+    pub fn nodes_up(&self) -> Vec<&str> {
+        let up = self.nodes.iter().filter(|vm| vm["status"] != "TERMINATED");
+        up.map(|vm| text(&vm["name"])).collect()
+    }
+
+    /// The one that the controller hands to new nodes, else the recorded one, else the first.
+    pub fn software_disk(&self, layout: &Layout) -> Resource {
+        let controller = self.get(&layout.machine(Role::Control));
+        let attributes = controller.map(|vm| Attributes::read(&vm["metadata"])).unwrap_or_default();
+        let recorded = self.record.as_ref().and_then(|record| record.software_disk.as_deref());
+        let name = attributes.get(attribute::SOFTWARE_DISK).or(recorded);
+        name.map_or_else(|| layout.first_software_disk(), |name| Kind::Disk.named(name))
+    }
+
+    fn resources_to_read(&self, cluster: &Cluster, layout: &Layout) -> BTreeSet<Resource> {
+        let mut all = BTreeSet::from([
+            layout.the_project(),
+            layout.network(),
+            layout.subnet(),
+            layout.internal_firewall(),
+            layout.ssh_firewall(),
+            layout.router(),
+            layout.filer_address(),
+            layout.munge_key(),
+            layout.host_key(),
+            layout.data_disk(),
+            self.software_disk(layout),
+            // The controller's boot disk tells which image a cluster made by hand has.
+            Kind::Disk.named(layout.machine(Role::Control).name),
+        ]);
+        all.extend(Role::VARIANTS.iter().map(|role| layout.account(*role)));
+        all.extend(ROLES.map(|role| Kind::Role.named(role.id)));
+        all.extend(MACHINES.map(|role| layout.machine(role)));
+        all.extend(cluster.network.subnet.iter().map(|name| Kind::Subnet.named(name)));
+        let last = self.record.as_ref().and_then(|record| record.final_snapshot.as_ref());
+        let snapshots = cluster.data.from_snapshot.iter().chain(last);
+        all.extend(snapshots.map(|name| Kind::Snapshot.named(name)));
+        all
+    }
+
+    async fn read_images(
+        &mut self,
+        google: &Google,
+        cluster: &Cluster,
+        layout: &Layout,
+    ) -> Result<()> {
+        let software_disk = self.software_disk(layout);
+        if self.get(&software_disk).is_none() && software_disk != layout.first_software_disk() {
+            let found = Found::read(google, layout, software_disk.clone()).await?;
+            found.into_iter().for_each(|found| self.add(found));
+        }
+        let read = async |asked: Option<&Image>, pin: Option<&Pin>, disk: &Resource| {
+            let Some(asked) = asked else { return Ok(None) };
+            let made_from = self.get(disk).map(|disk| path_in(&disk["sourceImage"]));
+            let in_use = match pin {
+                Some(pin) => (pin.asked == asked.to_string()).then_some(pin.path.as_str()),
+                None => made_from.filter(|path| asked.is_family && !path.is_empty()),
+            };
+            let path = in_use.map_or_else(|| image_path(asked, layout), Into::into);
+            google.get(&Url::new("compute", &path)).await.explain(&format!("read {path}"))
+        };
+        // With no machine left, there is no queue that a newer image could cost.
+        let record = self.record.as_ref().filter(|_| self.has_machines());
+        let boot_disk = Kind::Disk.named(layout.machine(Role::Control).name);
+        let images = try_join!(
+            read(Some(&cluster.image), record.and_then(|all| all.image.as_ref()), &boot_disk),
+            read(
+                cluster.software.as_ref(),
+                record.and_then(|all| all.software.as_ref()),
+                &software_disk
+            ),
+        )?;
+        (self.image, self.software_image) = images;
+        if cluster.software.is_some() && self.software_image.is_none() && self.can_see("storage") {
+            // A bucket's name may be a stranger's. Making it will then say so.
+            let bucket = google.get(&layout.url(&layout.bucket())).await.ok().flatten();
+            self.resources.extend(bucket.map(|found| (layout.bucket(), found)));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, Found { resource, fields, policy, versions }: Found) {
+        self.policies.extend(policy.map(|policy| (resource.clone(), policy)));
+        self.secret_versions.extend(versions.map(|versions| (resource.clone(), versions)));
+        self.resources.insert(resource, fields);
+    }
+
+    fn add_quotas(&mut self, holder: &Value) {
+        self.quotas.extend(items(&holder["quotas"]).map(|quota| {
+            let figures = Quota { limit: number(&quota["limit"]), usage: number(&quota["usage"]) };
+            (text(&quota["metric"]).into(), figures)
+        }));
+    }
+}
+
+struct Found {
+    resource: Resource,
+    fields: Value,
+    policy: Option<Value>,
+    versions: Option<Vec<Value>>,
+}
+
+impl Found {
+    async fn read(google: &Google, layout: &Layout, resource: Resource) -> Result<Option<Self>> {
+        let (url, what) = (layout.url(&resource), format!("read the {resource}"));
+        let fields = match resource.kind {
+            Kind::Project => Some(Value::Null),
+            _ => google.get(&url).await.explain(&what)?,
+        };
+        let Some(fields) = fields else { return Ok(None) };
+        let policy = async {
+            match resource.kind {
+                Kind::Project | Kind::Account | Kind::Secret => {
+                    google.policy(layout, &resource).await.if_found()
+                }
+                _ => Ok(None),
+            }
+        };
+        let versions = async {
+            match resource.kind {
+                Kind::Secret => google.list(&url.below("versions"), "versions").await.map(Some),
+                _ => Ok(None),
+            }
+        };
+        let (policy, versions) = try_join!(policy, versions).explain(&what)?;
+        Ok(Some(Self { resource, fields, policy, versions }))
+    }
+}
+
+#[derive(Default)]
+struct Zone {
+    /// `None` if there is no such zone.
+    region: Option<Value>,
+    nodes: Vec<Value>,
+    schedules: Vec<Value>,
+    offers: BTreeMap<String, Option<Value>>,
+}
+
+impl Zone {
+    async fn read(google: &Google, cluster: &Cluster, layout: &Layout) -> Result<Self> {
+        let get = async |path: String| {
+            google.get(&Url::new("compute", &path)).await.explain(&format!("read {path}"))
+        };
+        let Cluster { filer, login, control, classes, .. } = cluster;
+        let types = [&filer.high, &filer.low, &login.high, &login.low, control].into_iter();
+        let types = types.chain(classes.iter().map(|class| &class.machine_type));
+        let gpus = classes.iter().filter_map(|class| Some(&class.flags.accelerator.as_ref()?.0));
+        let offers: BTreeSet<_> = (types.map(|name| ("machineTypes", name)))
+            .chain(gpus.map(|name| ("acceleratorTypes", name)))
+            .collect();
+        let offers = try_join_all(offers.into_iter().map(async |(collection, name)| {
+            anyhow::Ok((name.clone(), get(layout.in_zone(&format!("{collection}/{name}"))).await?))
+        }));
+        let filter = format!("name eq \"{}-.*\"", layout.data_disk().name);
+        let schedules = layout.collection(Kind::Schedule).query("filter", &filter);
+        let region = get(format!("projects/{}/regions/{}", layout.project, layout.region()));
+        let (region, nodes, schedules, offers) = try_join!(
+            region,
+            nodes(google, layout),
+            async { google.list(&schedules, "items").await.explain("list the snapshot schedules") },
+            offers,
+        )?;
+        Ok(Self { region, nodes, schedules, offers: offers.into_iter().collect() })
+    }
+}
+
+pub async fn read_project(google: &Google, layout: &Layout) -> Result<Value> {
+    let project = google.call(Method::GET, &layout.url(&layout.metadata()), None).await;
+    project.explain(&format!("read the project {}", layout.project))
+}
+
+/// The VMs that are named and labelled as the cluster's compute nodes.
+pub async fn nodes(google: &Google, layout: &Layout) -> Result<Vec<Value>> {
+    let url = (layout.collection(Kind::Nodes))
+        .query("filter", &format!("name eq \"{}.*\"", names::node_prefix(&layout.name)))
+        .query("fields", "nextPageToken,items(id,name,status,machineType,labels)");
+    let mut vms = google.list(&url, "items").await.explain("list the nodes' VMs")?;
+    vms.retain(|vm| {
+        vm["labels"][label::CLUSTER] == *layout.name && vm["labels"][label::ROLE] == "compute"
+    });
+    Ok(vms)
+}
+
+async fn disabled_apis(google: &Google, layout: &Layout) -> Result<BTreeSet<String>> {
+    let url = Url::new("serviceusage", &format!("projects/{}/services", layout.project))
+        .query("filter", "state:ENABLED")
+        .query("pageSize", "200")
+        .query("fields", "nextPageToken,services/name");
+    let enabled = google.list(&url, "services").await.explain("list the enabled APIs")?;
+    let is_enabled = |api: &String| enabled.iter().any(|service| name_in(&service["name"]) == api);
+    let all = APIS.iter().map(|name| format!("{name}.googleapis.com"));
+    Ok(all.filter(|api| !is_enabled(api)).collect())
+}
+
+pub fn image_path(image: &Image, layout: &Layout) -> String {
+    let project = image.project.as_ref().unwrap_or(&layout.project);
+    let family = if image.is_family { "family/" } else { "" };
+    format!("projects/{project}/global/images/{family}{}", image.name)
+}
