@@ -95,7 +95,8 @@ class Container(Vm):
 
 class ContainerCluster(Cluster[Container]):
     def __init__(self, zone: Zone) -> None:
-        super().__init__(zone, Path(__file__).parent / "config")
+        super().__init__(zone)
+        self._prepare_by_hand(Path(__file__).parent / "config")
         (zone.scratch / "home").mkdir(mode=0o755)
         self.set("share", "off")
         self.set("node-software-disk", "off")

@@ -27,7 +27,7 @@ trap 'echo "$BASH_COMMAND" >>~/failures' ERR
 
 
 def blocks() -> list[str]:
-    text = (REPOSITORY / "docs/guide.md").read_text()
+    text = (REPOSITORY / "docs/gcloud.md").read_text()
     for placeholder, value in PLACEHOLDERS.items():
         text = text.replace(placeholder, value)
     return re.findall(r"^```sh\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)

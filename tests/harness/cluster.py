@@ -27,12 +27,14 @@ def account(role: str) -> str:
 
 
 class Cluster(ABC, Generic[V]):
-    """Making one prepares the cloud, and boots nothing."""
-
-    def __init__(self, zone: Zone, overlay: Path) -> None:
+    def __init__(self, zone: Zone, *, shuts_down: bool = False) -> None:
         self.zone, self.cloud = zone, zone.cloud
-        self.vms = Fleet(self.cloud, self._ordered_vm)
+        self.vms = Fleet(self.cloud, self._ordered_vm, shuts_down)
         self._revision = 0
+
+    def _prepare_by_hand(self, overlay: Path) -> None:
+        """Makes the config, the secrets, the settings and the roles, and boots nothing."""
+        zone = self.zone
 
         # Edit the files here, and then `publish`.
         self.config = zone.scratch / "config"
@@ -49,7 +51,7 @@ class Cluster(ABC, Generic[V]):
         self.set("runtime-config", "off")
         self.set("munge-secret", "hpc-munge/versions/1")
         self.set("ssh-host-key-secret", "hpc-host-key/versions/1")
-        # The emulator reads these from docs/guide.md, and forbids all else.
+        # The emulator reads these from docs/gcloud.md, and forbids all else.
         self.cloud.call("PUT", f"guide-roles/{NAME}")
 
     @abstractmethod

@@ -12,8 +12,12 @@ V = TypeVar("V", bound=Vm)
 
 
 class Fleet(Generic[V]):
-    def __init__(self, cloud: Cloud, build: Callable[[str, Any], V]) -> None:
-        """`build` makes a VM from its name and the emulator's record of it."""
+    def __init__(self, cloud: Cloud, build: Callable[[str, Any], V], shuts_down: bool) -> None:
+        """`build` makes a VM from its name and the emulator's record of it.
+
+        With `shuts_down`, a VM that the API deletes gets its power button first, as on Google Cloud.
+        """
+        self._shuts_down = shuts_down
         self._cloud, self._build = cloud, build
         self._vms: dict[str, V] = {}
         self._closing = False
@@ -63,5 +67,11 @@ class Fleet(Generic[V]):
                 seen, name = seen + 1, event["name"]
                 if event["event"] == "created":
                     self._boot(self._build(name, self._cloud.call("GET", f"vms/{name}")["vm"]))
+                elif event["event"] == "stopping":
+                    self._vms[name].stop()
+                elif event["event"] == "started":
+                    self._vms[name].start()
                 elif event["event"] == "deleting":
+                    if self._shuts_down and self._vms[name].running:
+                        self._vms[name].stop()
                     self.delete(name)

@@ -77,7 +77,7 @@ impl Control {
         self.configure(|options| options.make_realistic(seed, time_scale));
     }
 
-    /// Sets IAM up as `docs/guide.md` does, for a cluster of this name, and allows nothing else.
+    /// Sets IAM up as `docs/gcloud.md` does, for a cluster of this name, and allows nothing else.
     /// VMs with the default account, now or later, get the one that the guide gives their name.
     pub fn use_guide_roles(&self, cluster: &str) {
         self.change(|cloud| iam::guide::apply(cloud, cluster));

@@ -15,7 +15,8 @@ SOFTWARE = "hpc-software-1"
 
 class LabCluster(Cluster[QemuVm]):
     def __init__(self, *, realistic: bool = True) -> None:
-        super().__init__(Zone(paths.LOGS), Path(__file__).parent.parent / "config")
+        super().__init__(Zone(paths.LOGS))
+        self._prepare_by_hand(Path(__file__).parent.parent / "config")
         self.data_disk = Disk("filer", self.blank_disk("data", 1024))
         self.software_disk = Disk("cns", paths.SOFTWARE_DISK, read_only=True)
         self.cloud.call("PUT", f"disks/{SOFTWARE}", {"type": "pd-ssd", "size_gb": 10})

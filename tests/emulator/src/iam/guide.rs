@@ -8,7 +8,7 @@ use super::{Iam, THE_PROJECT, account_email, role_name};
 use crate::cloud::Cloud;
 use crate::vm::{Vm, default_account};
 
-const GUIDE: &str = include_str!("../../../../docs/guide.md");
+const GUIDE: &str = include_str!("../../../../docs/gcloud.md");
 const GUIDE_CLUSTER: &str = "hpc";
 
 pub fn apply(cloud: &mut Cloud, cluster: &str) {
