@@ -15,7 +15,7 @@ class Fleet(Generic[V]):
     def __init__(self, cloud: Cloud, build: Callable[[str, Any], V], shuts_down: bool) -> None:
         """`build` makes a VM from its name and the emulator's record of it.
 
-        With `shuts_down`, a VM that the API deletes gets its power button first, as on Google Cloud.
+        With `shuts_down`, a VM that the API deletes first gets its power button, as at Google.
         """
         self._shuts_down = shuts_down
         self._cloud, self._build = cloud, build
