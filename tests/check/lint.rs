@@ -54,7 +54,7 @@ fn mistakes_are_caught_before_a_vm_is_paid_for() {
         ("CoresPerSocket=2 RealMemory=5960 Gres=gpu:t4:1", T4, "error gres-low"),
         ("CoresPerSocket=2 RealMemory=16000 Gres=disk:1", C2, "error gres-not-enabled"),
         ("CoresPerSocket=2 RealMemory=16G", C2, "error bad-value"),
-        ("CoresPerSocket=9", "--machine-type: c3-highcpu-192-metal", "note class-size-unknown"),
+        ("CoresPerSocket=9", "--machine-type: e2-custom-small-2048", "note class-size-unknown"),
         (
             "CoresPerSocket=4 ThreadsPerCore=1 RealMemory=16000",
             "--machine-type: t2a-standard-4",

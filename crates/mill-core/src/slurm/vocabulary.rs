@@ -71,9 +71,10 @@ mod tests {
     proptest! {
         #[test]
         fn a_written_value_is_read_back_whole(text in r"[a=#\\ ,+é]{1,12}") {
-            let line = format!("MailDomain={} KillWait=7\nTmpFS=/t\n", written(&text));
+            let line = format!("NodeName=a Reason={} Weight=7\nTmpFS=/t\n", written(&text));
             let config = Config::parse("slurm.conf", line, Version::DEFAULT, &no_files);
-            let read = ["MailDomain", "KillWait", "TmpFS"].map(|key| config.value(key));
+            let record = &config.node_lines[0].record;
+            let read = [record.value("Reason"), record.value("Weight"), config.value("TmpFS")];
             prop_assert_eq!(read, [Some(&*text), Some("7"), Some("/t")]);
         }
     }
