@@ -28,9 +28,20 @@ complete -c mill -n "__fish_mill_needs_command" -s f -l file -d 'The cluster fil
 complete -c mill -n "__fish_mill_needs_command" -l json -d 'Print one JSON document instead of text'
 complete -c mill -n "__fish_mill_needs_command" -s h -l help -d 'Print help'
 complete -c mill -n "__fish_mill_needs_command" -s V -l version -d 'Print version'
+complete -c mill -n "__fish_mill_needs_command" -f -a "demo" -d 'Show the Slurm config and the plan of a sample cluster, offline'
 complete -c mill -n "__fish_mill_needs_command" -f -a "init" -d 'Write a new cluster file'
 complete -c mill -n "__fish_mill_needs_command" -f -a "check" -d 'Mark the mistakes in the cluster file, offline'
 complete -c mill -n "__fish_mill_needs_command" -f -a "render" -d 'Write the cluster\'s Slurm config into a folder, offline'
+complete -c mill -n "__fish_mill_needs_command" -f -a "plan" -d 'Show what `up` would do, and check permissions, quota and the zone'
+complete -c mill -n "__fish_mill_needs_command" -f -a "up" -d 'Create, change or repair the cluster, and wait until it is ready'
+complete -c mill -n "__fish_mill_needs_command" -f -a "status" -d 'Show how the cluster\'s machines and nodes are'
+complete -c mill -n "__fish_mill_needs_command" -f -a "list" -d 'List the project\'s clusters'
+complete -c mill -n "__fish_mill_needs_command" -f -a "ssh" -d 'Log in to a machine, through gcloud'
+complete -c mill -n "__fish_mill_needs_command" -f -a "smoke-test" -d 'Run a job on one node of each class'
+complete -c mill -n "__fish_mill_needs_command" -f -a "destroy" -d 'Delete the cluster, but for its data disk'
+complete -c mill -n "__fish_mill_using_subcommand demo" -s f -l file -d 'The cluster file [default: the only *.cluster.yaml here]' -r -F
+complete -c mill -n "__fish_mill_using_subcommand demo" -l json -d 'Print one JSON document instead of text'
+complete -c mill -n "__fish_mill_using_subcommand demo" -s h -l help -d 'Print help'
 complete -c mill -n "__fish_mill_using_subcommand init" -l name -d 'The cluster\'s name, with which its machines\' names start' -r
 complete -c mill -n "__fish_mill_using_subcommand init" -l project -d 'The id of the Google Cloud project' -r
 complete -c mill -n "__fish_mill_using_subcommand init" -l zone -d 'The zone of all machines and disks' -r
@@ -44,3 +55,34 @@ complete -c mill -n "__fish_mill_using_subcommand check" -s h -l help -d 'Print 
 complete -c mill -n "__fish_mill_using_subcommand render" -s f -l file -d 'The cluster file [default: the only *.cluster.yaml here]' -r -F
 complete -c mill -n "__fish_mill_using_subcommand render" -l json -d 'Print one JSON document instead of text'
 complete -c mill -n "__fish_mill_using_subcommand render" -s h -l help -d 'Print help'
+complete -c mill -n "__fish_mill_using_subcommand plan" -s f -l file -d 'The cluster file [default: the only *.cluster.yaml here]' -r -F
+complete -c mill -n "__fish_mill_using_subcommand plan" -l adopt -d 'Show what `up --adopt` would do'
+complete -c mill -n "__fish_mill_using_subcommand plan" -l json -d 'Print one JSON document instead of text'
+complete -c mill -n "__fish_mill_using_subcommand plan" -s h -l help -d 'Print help'
+complete -c mill -n "__fish_mill_using_subcommand up" -l timeout -d 'How long to wait for the machines' -r
+complete -c mill -n "__fish_mill_using_subcommand up" -s f -l file -d 'The cluster file [default: the only *.cluster.yaml here]' -r -F
+complete -c mill -n "__fish_mill_using_subcommand up" -s y -l yes -d 'Go ahead without asking'
+complete -c mill -n "__fish_mill_using_subcommand up" -l no-wait -d 'End once the changes are made, without waiting for the machines'
+complete -c mill -n "__fish_mill_using_subcommand up" -l adopt -d 'Take over resources that have the cluster\'s names and were made by hand'
+complete -c mill -n "__fish_mill_using_subcommand up" -l json -d 'Print one JSON document instead of text'
+complete -c mill -n "__fish_mill_using_subcommand up" -s h -l help -d 'Print help'
+complete -c mill -n "__fish_mill_using_subcommand status" -s f -l file -d 'The cluster file [default: the only *.cluster.yaml here]' -r -F
+complete -c mill -n "__fish_mill_using_subcommand status" -l json -d 'Print one JSON document instead of text'
+complete -c mill -n "__fish_mill_using_subcommand status" -s h -l help -d 'Print help'
+complete -c mill -n "__fish_mill_using_subcommand list" -l project -d 'The project\'s id [default: the cluster file\'s]' -r
+complete -c mill -n "__fish_mill_using_subcommand list" -s f -l file -d 'The cluster file [default: the only *.cluster.yaml here]' -r -F
+complete -c mill -n "__fish_mill_using_subcommand list" -l json -d 'Print one JSON document instead of text'
+complete -c mill -n "__fish_mill_using_subcommand list" -s h -l help -d 'Print help'
+complete -c mill -n "__fish_mill_using_subcommand ssh" -s f -l file -d 'The cluster file [default: the only *.cluster.yaml here]' -r -F
+complete -c mill -n "__fish_mill_using_subcommand ssh" -l json -d 'Print one JSON document instead of text'
+complete -c mill -n "__fish_mill_using_subcommand ssh" -s h -l help -d 'Print help'
+complete -c mill -n "__fish_mill_using_subcommand smoke-test" -l class -d 'Try only this class; may be repeated' -r
+complete -c mill -n "__fish_mill_using_subcommand smoke-test" -s f -l file -d 'The cluster file [default: the only *.cluster.yaml here]' -r -F
+complete -c mill -n "__fish_mill_using_subcommand smoke-test" -l json -d 'Print one JSON document instead of text'
+complete -c mill -n "__fish_mill_using_subcommand smoke-test" -s h -l help -d 'Print help'
+complete -c mill -n "__fish_mill_using_subcommand destroy" -s f -l file -d 'The cluster file [default: the only *.cluster.yaml here]' -r -F
+complete -c mill -n "__fish_mill_using_subcommand destroy" -s y -l yes -d 'Go ahead without asking'
+complete -c mill -n "__fish_mill_using_subcommand destroy" -l now -d 'Even if compute VMs are up. Their jobs are lost'
+complete -c mill -n "__fish_mill_using_subcommand destroy" -l delete-data -d 'Delete the data disk too, once a last snapshot of it is finished'
+complete -c mill -n "__fish_mill_using_subcommand destroy" -l json -d 'Print one JSON document instead of text'
+complete -c mill -n "__fish_mill_using_subcommand destroy" -s h -l help -d 'Print help'

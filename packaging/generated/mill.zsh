@@ -31,7 +31,16 @@ _mill() {
         (( CURRENT += 1 ))
         curcontext="${curcontext%:*:*}:mill-command-$line[1]:"
         case $line[1] in
-            (init)
+            (demo)
+_arguments "${_arguments_options[@]}" : \
+'-f+[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--file=[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--json[Print one JSON document instead of text]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(init)
 _arguments "${_arguments_options[@]}" : \
 '--name=[The cluster'\''s name, with which its machines'\'' names start]:NAME:_default' \
 '--project=[The id of the Google Cloud project]:ID:_default' \
@@ -63,6 +72,83 @@ _arguments "${_arguments_options[@]}" : \
 ':dir -- A new or empty folder, or one that an earlier `render` wrote:_files -/' \
 && ret=0
 ;;
+(plan)
+_arguments "${_arguments_options[@]}" : \
+'-f+[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--file=[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--adopt[Show what \`up --adopt\` would do]' \
+'--json[Print one JSON document instead of text]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(up)
+_arguments "${_arguments_options[@]}" : \
+'--timeout=[How long to wait for the machines]:DURATION:_default' \
+'-f+[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--file=[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'-y[Go ahead without asking]' \
+'--yes[Go ahead without asking]' \
+'--no-wait[End once the changes are made, without waiting for the machines]' \
+'--adopt[Take over resources that have the cluster'\''s names and were made by hand]' \
+'--json[Print one JSON document instead of text]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(status)
+_arguments "${_arguments_options[@]}" : \
+'-f+[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--file=[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--json[Print one JSON document instead of text]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(list)
+_arguments "${_arguments_options[@]}" : \
+'--project=[The project'\''s id \[default\: the cluster file'\''s\]]:PROJECT:_default' \
+'-f+[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--file=[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--json[Print one JSON document instead of text]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(ssh)
+_arguments "${_arguments_options[@]}" : \
+'-f+[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--file=[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--json[Print one JSON document instead of text]' \
+'-h[Print help]' \
+'--help[Print help]' \
+'::machine -- login, control, filer, or a node such as std-1:_default' \
+'*::command -- A command to run there, in place of a shell:_default' \
+&& ret=0
+;;
+(smoke-test)
+_arguments "${_arguments_options[@]}" : \
+'*--class=[Try only this class; may be repeated]:CLASS:_default' \
+'-f+[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--file=[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--json[Print one JSON document instead of text]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(destroy)
+_arguments "${_arguments_options[@]}" : \
+'-f+[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'--file=[The cluster file \[default\: the only *.cluster.yaml here\]]:FILE:_files' \
+'-y[Go ahead without asking]' \
+'--yes[Go ahead without asking]' \
+'--now[Even if compute VMs are up. Their jobs are lost]' \
+'--delete-data[Delete the data disk too, once a last snapshot of it is finished]' \
+'--json[Print one JSON document instead of text]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
         esac
     ;;
 esac
@@ -71,9 +157,17 @@ esac
 (( $+functions[_mill_commands] )) ||
 _mill_commands() {
     local commands; commands=(
+'demo:Show the Slurm config and the plan of a sample cluster, offline' \
 'init:Write a new cluster file' \
 'check:Mark the mistakes in the cluster file, offline' \
 'render:Write the cluster'\''s Slurm config into a folder, offline' \
+'plan:Show what \`up\` would do, and check permissions, quota and the zone' \
+'up:Create, change or repair the cluster, and wait until it is ready' \
+'status:Show how the cluster'\''s machines and nodes are' \
+'list:List the project'\''s clusters' \
+'ssh:Log in to a machine, through gcloud' \
+'smoke-test:Run a job on one node of each class' \
+'destroy:Delete the cluster, but for its data disk' \
     )
     _describe -t commands 'mill commands' commands "$@"
 }
@@ -82,15 +176,55 @@ _mill__subcmd__check_commands() {
     local commands; commands=()
     _describe -t commands 'mill check commands' commands "$@"
 }
+(( $+functions[_mill__subcmd__demo_commands] )) ||
+_mill__subcmd__demo_commands() {
+    local commands; commands=()
+    _describe -t commands 'mill demo commands' commands "$@"
+}
+(( $+functions[_mill__subcmd__destroy_commands] )) ||
+_mill__subcmd__destroy_commands() {
+    local commands; commands=()
+    _describe -t commands 'mill destroy commands' commands "$@"
+}
 (( $+functions[_mill__subcmd__init_commands] )) ||
 _mill__subcmd__init_commands() {
     local commands; commands=()
     _describe -t commands 'mill init commands' commands "$@"
 }
+(( $+functions[_mill__subcmd__list_commands] )) ||
+_mill__subcmd__list_commands() {
+    local commands; commands=()
+    _describe -t commands 'mill list commands' commands "$@"
+}
+(( $+functions[_mill__subcmd__plan_commands] )) ||
+_mill__subcmd__plan_commands() {
+    local commands; commands=()
+    _describe -t commands 'mill plan commands' commands "$@"
+}
 (( $+functions[_mill__subcmd__render_commands] )) ||
 _mill__subcmd__render_commands() {
     local commands; commands=()
     _describe -t commands 'mill render commands' commands "$@"
+}
+(( $+functions[_mill__subcmd__smoke-test_commands] )) ||
+_mill__subcmd__smoke-test_commands() {
+    local commands; commands=()
+    _describe -t commands 'mill smoke-test commands' commands "$@"
+}
+(( $+functions[_mill__subcmd__ssh_commands] )) ||
+_mill__subcmd__ssh_commands() {
+    local commands; commands=()
+    _describe -t commands 'mill ssh commands' commands "$@"
+}
+(( $+functions[_mill__subcmd__status_commands] )) ||
+_mill__subcmd__status_commands() {
+    local commands; commands=()
+    _describe -t commands 'mill status commands' commands "$@"
+}
+(( $+functions[_mill__subcmd__up_commands] )) ||
+_mill__subcmd__up_commands() {
+    local commands; commands=()
+    _describe -t commands 'mill up commands' commands "$@"
 }
 
 if [ "$funcstack[1]" = "_mill" ]; then

@@ -1,4 +1,4 @@
-//! `docs/cluster-file.md`, the schema, the man page and the completions, held against the code.
+//! `mill`'s pages, the schema, the man page and the completions, held against the code.
 
 use std::collections::BTreeSet;
 
@@ -6,20 +6,23 @@ use mill::cluster_file::keys::{Absent, KEYS};
 use mill::cluster_file::{
     MAX_BYTES, MAX_CLASSES, MAX_PARTITIONS, RESERVED_SETTINGS, SAMPLE, schema,
 };
+use mill_core::failure::Failure;
 
 use crate::program_files::{assert_current, assert_man_page_and_completions_are_current};
 use crate::support::{Scratch, assert_has, cluster};
 
 const PAGE: &str = include_str!("../../../docs/cluster-file.md");
+const COMMANDS_PAGE: &str = include_str!("../../../docs/mill.md");
 
-fn section(heading: &str) -> &'static str {
-    PAGE.split("\n## ").find(|section| section.starts_with(heading)).unwrap()
+fn section(page: &'static str, heading: &str) -> &'static str {
+    page.split("\n## ").find(|section| section.starts_with(heading)).unwrap()
 }
 
-/// The cells of the section's rows that start with code.
-fn rows(heading: &str) -> impl Iterator<Item = Vec<&'static str>> {
-    let lines = section(heading).lines().filter(|line| line.starts_with("| `"));
-    lines.map(|line| line.split('|').skip(1).map(str::trim).collect())
+/// The cells of the rows of the section's table whose first column is `title`.
+fn rows(section: &'static str, title: &str) -> Vec<Vec<&'static str>> {
+    let table = section.split("\n\n").find(|block| block.starts_with(&format!("| {title} |")));
+    let cells = |line: &'static str| line.split('|').skip(1).map(str::trim).collect();
+    table.unwrap().lines().skip(2).map(cells).collect()
 }
 
 fn spans(text: &str) -> impl Iterator<Item = &str> {
@@ -38,7 +41,8 @@ fn the_generated_files_are_current() {
 
 #[test]
 fn the_page_has_every_key_with_its_default() {
-    let documented: BTreeSet<_> = rows("Keys")
+    let documented: BTreeSet<_> = rows(section(PAGE, "Keys"), "key")
+        .into_iter()
         .flat_map(|row| {
             let default = spans(row[1]).next().or((row[1] == "required").then_some("required"));
             spans(row[0]).map(move |key| (key, default))
@@ -53,14 +57,37 @@ fn the_page_has_every_key_with_its_default() {
 }
 
 #[test]
-fn the_page_has_each_commands_flags() {
-    let program = mill::command();
-    assert_eq!(rows("Commands").count(), 3);
-    for row in rows("Commands") {
+fn the_pages_have_every_command_with_its_flags() {
+    let rows =
+        [PAGE, COMMANDS_PAGE].map(|page| rows(section(page, "Commands"), "command")).concat();
+    let documented = rows.iter().map(|row| {
         let mut words = row[0].split(['`', ' ', '[', ']']).skip(1);
-        let command = program.find_subcommand(words.next().unwrap()).unwrap();
-        let flags = command.get_arguments().filter_map(|argument| argument.get_long());
-        assert!(words.filter_map(|word| word.strip_prefix("--")).eq(flags), "{}", row[0]);
+        let name = words.next().unwrap();
+        let flags =
+            words.filter_map(|word| word.strip_prefix("--")).filter(|flag| !flag.is_empty());
+        (name, flags.collect::<BTreeSet<_>>())
+    });
+    let program = mill::command();
+    let real = program.get_subcommands().map(|command| {
+        (command.get_name(), command.get_arguments().filter_map(|own| own.get_long()).collect())
+    });
+    assert_eq!(BTreeSet::from_iter(documented), BTreeSet::from_iter(real));
+    for global in program.get_arguments().filter_map(|own| own.get_long()) {
+        assert_has(section(COMMANDS_PAGE, "Commands"), &format!("`--{global}"));
+    }
+}
+
+#[test]
+fn the_page_and_the_help_have_the_same_exit_codes() {
+    let help = Scratch::new().run("--help").stdout;
+    let words = help.split_once("Exit codes:").unwrap().1.split_whitespace();
+    let in_help: Vec<_> = words.filter(|word| word.parse::<u8>().is_ok()).collect();
+    let documented = rows(section(COMMANDS_PAGE, "Commands"), "exit code");
+    assert_eq!(documented.iter().map(|row| row[0]).collect::<Vec<_>>(), in_help);
+
+    for failure in [Failure::Usage, Failure::Unreachable, Failure::BadConfig] {
+        let code = Failure::exit_code(&failure(String::new()).into());
+        assert!(in_help.contains(&&*code.to_string()), "{code}");
     }
 }
 
@@ -71,10 +98,10 @@ fn the_page_has_the_limits_and_the_reserved_settings() {
         format!("| classes | {MAX_CLASSES} |"),
         format!("| partitions | {MAX_PARTITIONS} |"),
     ];
-    limits.iter().for_each(|row| assert_has(section("Limits"), row));
+    limits.iter().for_each(|row| assert_has(section(PAGE, "Limits"), row));
     RESERVED_SETTINGS
         .iter()
-        .for_each(|(name, _)| assert_has(section("Settings"), &format!("`{name}`")));
+        .for_each(|(name, _)| assert_has(section(PAGE, "Settings"), &format!("`{name}`")));
 }
 
 #[test]
