@@ -51,6 +51,7 @@ pub async fn answer(control: &Control, request: &Request, path: &[&str]) -> Answ
             json!(control.grant(&role, &member, resource.as_deref()))
         }
         ("GET", ["iam"]) => control.lock().iam.summary(),
+        ("GET", ["inventory"]) => control.inventory(),
         ("GET", ["stats"]) => json!(control.stats()),
         ("DELETE", ["stats"]) => json!(control.clear_stats()),
         ("GET", ["project", "attributes"]) => json!(control.lock().project_attributes()),

@@ -19,6 +19,7 @@ mod emulator;
 mod faults;
 mod http;
 mod iam;
+mod inventory;
 mod latency;
 mod limit;
 mod machines;

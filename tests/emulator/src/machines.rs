@@ -41,6 +41,7 @@ pub struct Details {
     /// Its path below the project.
     pub subnet: Option<String>,
     pub has_external_ip: bool,
+    pub has_chosen_ip: bool,
     /// Fields of the request that are only shown again, such as `description`.
     pub echoed: Value,
 }

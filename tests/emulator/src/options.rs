@@ -55,7 +55,7 @@ pub struct Options {
     pub instance_quota: Option<usize>,
     /// Limits by Google's metric, such as `N2_CPUS` or `GPUS_ALL_REGIONS`. Others are unlimited.
     pub resource_quotas: BTreeMap<String, usize>,
-    /// Machine types and GPU models that no zone has.
+    /// Machine types and GPU models that no zone has, and zones and regions that don't exist.
     pub not_offered: Vec<String>,
     /// Zones whose calls fail with 503, and which an aggregated list can't include.
     pub unreachable_zones: Vec<String>,
@@ -72,7 +72,7 @@ pub struct Options {
     pub delete_ms: Option<u64>,
     /// How long `operations/*/wait` may block. Google may answer early.
     pub operation_wait_ms: u64,
-    /// How long a policy may not name a new service account.
+    /// How long a new service account can't be read, or named in a policy.
     pub new_account_ms: u64,
     /// A reply from an API; also a token or a guest attribute, which the host has to fetch.
     pub reply_ms: Span,

@@ -12,7 +12,8 @@ use crate::iam::{Account, account_email};
 
 pub fn answer(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
     let (email, accounts) = (call.route.name(), &cloud.iam.accounts);
-    match (call.route.verb(), accounts.get(email)) {
+    let known = accounts.get(email).filter(|account| account.usable_at <= Instant::now());
+    match (call.route.verb(), known) {
         ("create", _) => create(cloud, call.request.object()?),
         ("list", _) => {
             let show = |_: &str, account: &Account| account.shown.clone();

@@ -22,7 +22,11 @@ pub fn answer(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
         let new = read(cloud, &old, sent)?;
         cloud.iam.set_policy(&resource, new);
     }
-    Ok(show(&cloud.iam.policy(&resource)))
+    let body: Value = serde_json::from_slice(&call.request.body).unwrap_or_default();
+    let knows_conditions = call.request.param("options.requestedPolicyVersion") == Some("3")
+        || body["options"]["requestedPolicyVersion"] == 3
+        || body["policy"]["version"] == 3;
+    Ok(show(&cloud.iam.policy(&resource), knows_conditions))
 }
 
 /// Only what is new is checked, since a policy may still name a role that was deleted.
@@ -61,11 +65,20 @@ fn check(cloud: &Cloud, role: &str, member: &str) -> Result<(), String> {
     }
 }
 
-fn show(policy: &Policy) -> Value {
+/// A client that did not ask for version 3 gets a made-up role in place of a condition.
+fn show(policy: &Policy, knows_conditions: bool) -> Value {
+    let conditional = policy.conditional.iter().map(|binding| match knows_conditions {
+        true => binding.clone(),
+        false => {
+            let hash = crc32c::crc32c(binding["condition"].to_string().as_bytes());
+            let role = format!("{}_withcond_{hash:x}", str_of(&binding["role"]));
+            json!({"role": role, "members": binding["members"]})
+        }
+    });
     let plain =
         policy.bindings.iter().map(|(role, members)| json!({"role": role, "members": members}));
-    let bindings: Vec<_> = plain.chain(policy.conditional.iter().cloned()).collect();
-    let version = if policy.conditional.is_empty() { 1 } else { 3 };
+    let bindings: Vec<_> = plain.chain(conditional).collect();
+    let version = if policy.conditional.is_empty() || !knows_conditions { 1 } else { 3 };
     match bindings.is_empty() {
         true => json!({"etag": etag(policy)}),
         false => json!({"version": version, "etag": etag(policy), "bindings": bindings}),

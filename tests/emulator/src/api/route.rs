@@ -164,6 +164,8 @@ impl<'a> Route<'a> {
                 return None;
             }
             ("secrets", "addVersion") => ("versions", "add"),
+            ("addresses", "insert") => ("addresses", "createInternal"),
+            ("addresses", "delete") => ("addresses", "deleteInternal"),
             (collection, "insert" | "bulkInsert") => (collection, "create"),
             (collection, "aggregatedList") => (collection, "list"),
             (collection, "wait") => (collection, "get"),

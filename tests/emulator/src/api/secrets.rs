@@ -14,7 +14,7 @@ const MAX_PAYLOAD: usize = 64 << 10;
 pub struct StoredSecret {
     created: SystemTime,
     /// What its creator gave, such as `labels`.
-    fields: Value,
+    pub fields: Value,
     /// The first is number 1.
     pub versions: Vec<Secret>,
 }

@@ -19,6 +19,10 @@ pub struct Services {
 }
 
 impl Services {
+    pub fn enabled(&self) -> impl Iterator<Item = &String> {
+        self.enabled_at.keys().filter(|host| self.is_enabled(host))
+    }
+
     fn is_enabled(&self, host: &str) -> bool {
         self.enabled_at.get(host).is_some_and(|at| *at <= Instant::now())
     }
@@ -29,8 +33,7 @@ pub fn answer(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
     match call.route.method.as_str() {
         "services.get" => Ok(show(cloud, name)),
         "services.list" if request.param("filter") == Some("state:ENABLED") => {
-            let services = &cloud.services;
-            let enabled = services.enabled_at.iter().filter(|(host, _)| services.is_enabled(host));
+            let enabled = cloud.services.enabled().map(|host| (host, ()));
             Ok(page(&cloud.options, request, ("pageSize", "services"), enabled, |host, _| {
                 show(cloud, host)
             }))

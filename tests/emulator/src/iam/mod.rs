@@ -92,6 +92,10 @@ impl Iam {
         self.policies.get(resource).cloned().unwrap_or_default()
     }
 
+    pub fn policies(&self) -> &BTreeMap<String, Policy> {
+        &self.policies
+    }
+
     pub fn set_policy(&mut self, resource: &str, policy: Policy) {
         let old = self.policies.entry(resource.into()).or_default();
         *old = Policy { revision: old.revision + 1, ..policy };

@@ -26,6 +26,18 @@ pub fn has(role: &str, permission: &str) -> Option<bool> {
             "iam.serviceAccounts.get",
             "iam.serviceAccounts.list",
         ]),
+        "iam.roleAdmin" => permission.starts_with("iam.roles."),
+        "iam.serviceAccountAdmin" => {
+            permission.starts_with("iam.serviceAccounts.") && verb != "actAs"
+        }
+        "resourcemanager.projectIamAdmin" => among(&[
+            "resourcemanager.projects.get",
+            "resourcemanager.projects.getIamPolicy",
+            "resourcemanager.projects.setIamPolicy",
+        ]),
+        "secretmanager.admin" => permission.starts_with("secretmanager."),
+        "serviceusage.serviceUsageAdmin" => permission.starts_with("serviceusage."),
+        "storage.admin" => permission.starts_with("storage."),
         "iap.tunnelResourceAccessor" => among(&["iap.tunnelInstances.accessViaIAP"]),
         "runtimeconfig.admin" => permission.starts_with("runtimeconfig."),
         "secretmanager.secretAccessor" => among(&["secretmanager.versions.access"]),

@@ -48,6 +48,13 @@ pub struct Compute {
     running_bulk_inserts: usize,
 }
 
+impl Compute {
+    /// Everything but VMs and operations, by its path.
+    pub fn resources(&self) -> &BTreeMap<String, Value> {
+        &self.resources
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Event {
     /// `created`, `deleting`, `stopping` or `started`.
@@ -62,6 +69,15 @@ pub fn answer(cloud: &mut Cloud, call: &Call) -> Result<Value, Reply> {
     let route = call.route;
     if route.scope.strip_prefix("zones/").is_some_and(|zone| is_unreachable(cloud, zone)) {
         return Err(unavailable());
+    }
+    let location = if route.scope.is_empty() { route.resource() } else { route.scope.clone() };
+    if let Some((kind @ ("zone" | "region"), name)) = location.split_once("s/")
+        && !is_offered(cloud, name)
+    {
+        return Err(match route.scope.is_empty() {
+            true => not_found(&location),
+            false => invalid(kind, &name.into(), &format!("Unknown {kind}.")),
+        });
     }
     let body = match call.request.method == "GET" || route.verb() == "wait" {
         true => read(cloud, call)?,

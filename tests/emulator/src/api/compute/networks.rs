@@ -10,6 +10,7 @@ use super::{check_name, invalid, path_of, resources};
 use crate::api::Call;
 use crate::cloud::Cloud;
 use crate::http::{Reply, fingerprint, items, merge, str_of};
+use crate::machines::Machine;
 
 /// Google keeps this many addresses at each end of a subnet.
 const RESERVED: u32 = 2;
@@ -25,6 +26,13 @@ fn resolve<'a>(
         resources::ready(cloud, &path_of(resource[field].as_str().unwrap_or("default"), parent))?;
     resource[field] = found["selfLink"].clone();
     Ok(found)
+}
+
+/// As `resolve`, for a resource that becomes part of its network.
+fn join_network(cloud: &mut Cloud, call: &Call, resource: &mut Value) -> Result<(), Reply> {
+    resolve(cloud, resource, "network", "global/networks")?;
+    let network = path_of(str_of(&resource["network"]), "global/networks");
+    call.require(cloud, "compute.networks.updatePolicy", &network)
 }
 
 fn with_defaults(resource: &mut Value, mut defaults: Value) {
@@ -45,8 +53,8 @@ pub fn prepare_network(_: &mut Cloud, _: &Call, network: &mut Value) -> Result<(
     Ok(())
 }
 
-pub fn prepare_subnet(cloud: &mut Cloud, _: &Call, subnet: &mut Value) -> Result<(), Reply> {
-    resolve(cloud, subnet, "network", "global/networks")?;
+pub fn prepare_subnet(cloud: &mut Cloud, call: &Call, subnet: &mut Value) -> Result<(), Reply> {
+    join_network(cloud, call, subnet)?;
     let refuse = |why: &str| invalid("resource.ipCidrRange", &subnet["ipCidrRange"], why);
     let own = range(subnet).filter(|range| range.trunc() == *range && range.prefix_len() <= 29);
     let own = own.ok_or_else(|| refuse("Must be a CIDR address range, no smaller than /29."))?;
@@ -72,8 +80,8 @@ pub fn prepare_subnet(cloud: &mut Cloud, _: &Call, subnet: &mut Value) -> Result
     Ok(())
 }
 
-pub fn prepare_firewall(cloud: &mut Cloud, _: &Call, rule: &mut Value) -> Result<(), Reply> {
-    resolve(cloud, rule, "network", "global/networks")?;
+pub fn prepare_firewall(cloud: &mut Cloud, call: &Call, rule: &mut Value) -> Result<(), Reply> {
+    join_network(cloud, call, rule)?;
     if (items(&rule["allowed"]).count() == 0) == (items(&rule["denied"]).count() == 0) {
         return Err(invalid(
             "resource.allowed",
@@ -89,8 +97,8 @@ pub fn prepare_firewall(cloud: &mut Cloud, _: &Call, rule: &mut Value) -> Result
     Ok(())
 }
 
-pub fn prepare_router(cloud: &mut Cloud, _: &Call, router: &mut Value) -> Result<(), Reply> {
-    resolve(cloud, router, "network", "global/networks")?;
+pub fn prepare_router(cloud: &mut Cloud, call: &Call, router: &mut Value) -> Result<(), Reply> {
+    join_network(cloud, call, router)?;
     for nat in items(&router["nats"]) {
         check_name("resource.nats.name", &nat["name"])?;
         for field in ["natIpAllocateOption", "sourceSubnetworkIpRangesToNat"] {
@@ -113,7 +121,7 @@ pub fn prepare_address(cloud: &mut Cloud, call: &Call, address: &mut Value) -> R
     let subnet =
         resolve(cloud, address, "subnetwork", &format!("{}/subnetworks", call.route.scope))?;
     let asked = address["address"].as_str();
-    let taken: HashSet<_> = reserved(cloud).collect();
+    let taken: HashSet<_> = reserved(cloud, subnet).collect();
     let ip = match asked {
         Some(asked) => {
             asked.parse().ok().filter(|ip| is_usable(subnet, *ip) && !taken.contains(ip))
@@ -145,18 +153,23 @@ pub fn is_usable(subnet: &Value, ip: IpAddr) -> bool {
     matches!(ip, IpAddr::V4(ip) if usable(subnet).contains(&ip.to_bits()))
 }
 
-fn reserved(cloud: &Cloud) -> impl Iterator<Item = IpAddr> {
-    cloud
-        .compute
-        .resources
-        .values()
-        .filter_map(|resource| resource["address"].as_str()?.parse().ok())
+/// An address means something only in its subnet, since two networks may use the same range.
+fn reserved<'a>(cloud: &'a Cloud, subnet: &'a Value) -> impl Iterator<Item = IpAddr> {
+    let own =
+        cloud.compute.resources.values().filter(|all| all["subnetwork"] == subnet["selfLink"]);
+    own.filter_map(|resource| resource["address"].as_str()?.parse().ok())
+}
+
+/// The VMs in the subnet with this URL.
+pub fn members<'a>(cloud: &'a Cloud, subnet: &str) -> impl Iterator<Item = &'a Machine> + use<'a> {
+    let path = path_of(subnet, "subnetworks");
+    cloud.machines.iter().filter(move |machine| machine.details.subnet.as_ref() == Some(&path))
 }
 
 /// Those that no VM has and nobody reserved, the lowest first.
 pub fn free_addresses(cloud: &Cloud, subnet: &Value) -> impl Iterator<Item = IpAddr> + use<> {
-    let taken: HashSet<_> =
-        cloud.machines.iter().map(|machine| machine.ip).chain(reserved(cloud)).collect();
+    let members = members(cloud, str_of(&subnet["selfLink"])).map(|machine| machine.ip);
+    let taken: HashSet<_> = members.chain(reserved(cloud, subnet)).collect();
     usable(subnet)
         .map(|bits| Ipv4Addr::from_bits(bits).into())
         .filter(move |ip| !taken.contains(ip))

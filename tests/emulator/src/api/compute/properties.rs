@@ -262,9 +262,9 @@ fn read_network(
             ADDRESS,
             "Requested internal IP is outside the subnetwork CIDR range.",
         )?;
-        let is_free = cloud.machines.iter().all(|machine| Some(machine.ip) != ip);
+        let is_free = networks::members(cloud, &path).all(|machine| Some(machine.ip) != ip);
         given.check(is_free, ADDRESS, "The IP is already being used by another resource.")?;
-        order.vm.ip = ip;
+        (order.vm.ip, order.details.has_chosen_ip) = (ip, true);
     }
     order.details.subnet = Some(path);
     Ok(())

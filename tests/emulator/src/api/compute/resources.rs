@@ -163,7 +163,14 @@ pub fn delete(cloud: &mut Cloud, call: &Call) -> Result<String, Reply> {
 
 fn first_user(cloud: &Cloud, path: &str, resource: &Value) -> Option<String> {
     let machine = cloud.machines.iter().find(|machine| match str_of(&resource["kind"]) {
-        "compute#address" => resource["address"] == machine.ip.to_string(),
+        "compute#address" => {
+            resource["address"] == machine.ip.to_string()
+                && machine
+                    .details
+                    .subnet
+                    .as_ref()
+                    .is_some_and(|own| resource["subnetwork"] == link(own))
+        }
         "compute#disk" => machine.disks().any(|disk| disk.source.as_deref() == Some(name_in(path))),
         _ => machine.details.subnet.as_deref() == Some(path),
     });
