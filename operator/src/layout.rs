@@ -72,6 +72,7 @@ impl Kind {
 
     pub fn permission(self, verb: &str) -> String {
         let (service, collection) = self.api();
+        let verb = if self == Self::Address { &format!("{verb}Internal") } else { verb };
         format!("{}.{collection}.{verb}", service.trim_start_matches("cloud"))
     }
 
@@ -128,6 +129,12 @@ impl Layout {
 
     pub fn subnet(&self) -> Resource {
         Kind::Subnet.named(format!("cluster-{}", self.name))
+    }
+
+    /// From a name or a path. One in another project or region keeps its path as its name.
+    pub fn existing_subnet(&self, reference: &str) -> Resource {
+        let here = self.parent(Kind::Subnet) + "/";
+        Kind::Subnet.named(reference.strip_prefix(&here).unwrap_or(reference))
     }
 
     pub fn internal_firewall(&self) -> Resource {
@@ -194,6 +201,7 @@ impl Layout {
     pub fn link(&self, resource: &Resource) -> String {
         match resource.kind {
             Kind::Project | Kind::Metadata => format!("projects/{}", self.project),
+            Kind::Subnet if resource.name.contains('/') => resource.name.clone(),
             Kind::Account => format!("{}/{}", self.parent(Kind::Account), self.email(resource)),
             kind => format!("{}/{}", self.parent(kind), resource.name),
         }

@@ -63,15 +63,19 @@ impl Status {
     pub async fn read(google: &Google, cluster: &Cluster) -> Result<Self> {
         let mut layout = Layout::of(cluster);
         let project = survey::read_project(google, &layout).await?;
-        let attributes = Attributes::read(&project["commonInstanceMetadata"]);
+        let has_compute = project.is_some();
+        let attributes = Attributes::read(&project.unwrap_or_default()["commonInstanceMetadata"]);
         let record = Record::read(&attributes, &layout.name)?;
         let state = record.as_ref().map(|record| record.state);
         let record = record.unwrap_or_else(|| Record::new(&layout.zone));
         layout.zone = record.zone;
 
         let names = MACHINES.iter().rev().map(|role| layout.machine(*role).name);
-        let machines = try_join_all(names.map(|name| Machine::read(google, &layout, name)));
-        let (machines, nodes) = try_join!(machines, survey::nodes(google, &layout))?;
+        let machines = names.map(|name| Machine::read(google, &layout, name));
+        let (machines, nodes) = match has_compute {
+            true => try_join!(try_join_all(machines), survey::nodes(google, &layout))?,
+            false => Default::default(),
+        };
         let class = |class: &crate::cluster_file::Class| Class {
             name: class.name.clone(),
             count: class.count,
@@ -87,7 +91,8 @@ impl Status {
         let bundle = attributes.get(&attribute::bundle(&layout.name));
         Ok(Self {
             state,
-            ready: machines.iter().all(|machine| machine.phase == Some(Phase::Ready)),
+            ready: has_compute
+                && machines.iter().all(|machine| machine.phase == Some(Phase::Ready)),
             busy: record.lease.filter(Lease::is_held).map(|lease| lease.holder),
             revision: bundle.and_then(|text| Some(Bundle::open(text.as_bytes()).ok()?.revision)),
             image: record.image.map(|pin| pin.path),
@@ -151,10 +156,17 @@ impl Machine {
         let what = format!("read the status of {name}");
         let vm = compute.instance(&name, deadline()).await.explain(&what)?;
         let summary = match vm.as_ref().is_some_and(|vm| vm.is_running()) {
-            true => compute.summary(&name, deadline()).await.explain(&what)?,
-            false => None,
+            true => compute.summary(&name, deadline()).await,
+            false => Ok(None),
         };
-        let (phase, detail) = wait::phase_of(vm.as_ref(), summary.as_ref(), None);
+        let ((phase, detail), summary) = match summary {
+            // Guest attributes are off, which says nothing of the other machines.
+            Err(error) if error.status() == Some(400) => ((None, error.to_string()), None),
+            summary => {
+                let summary = summary.explain(&what)?;
+                (wait::phase_of(vm.as_ref(), summary.as_ref(), None), summary)
+            }
+        };
         let summary = summary.filter(|_| phase.is_some()).unwrap_or_default();
         Ok(Self {
             name,

@@ -11,7 +11,7 @@ use serde_json::Value;
 use strum::VariantArray;
 use tokio::try_join;
 
-use crate::checks::permissions;
+use crate::checks::{self, permissions};
 use crate::cluster_file::{Cluster, Image};
 use crate::google::json::{items, name_in, number, path_in, text};
 use crate::google::{Attributes, Google, Method, Url};
@@ -44,7 +44,6 @@ pub struct Survey {
     pub quotas: BTreeMap<String, Quota>,
     /// Each machine type and GPU that the file names, and what the zone says of it.
     pub offers: BTreeMap<String, Option<Value>>,
-    pub is_zone_unknown: bool,
 }
 
 impl Survey {
@@ -54,11 +53,14 @@ impl Survey {
             tokio::join!(disabled_apis(google, layout), permissions::to_read(google, layout));
         may_read?;
         let mut survey = Self { disabled_apis: apis?, ..Self::default() };
-        if survey.can_see("compute") {
-            let project = read_project(google, layout).await?;
+        if survey.can_see("compute")
+            && let Some(project) = read_project(google, layout).await?
+        {
             survey.attributes = Attributes::read(&project["commonInstanceMetadata"]);
             survey.record = Record::read(&survey.attributes, &layout.name)?;
             survey.add_quotas(&project);
+        } else {
+            survey.disabled_apis.insert("compute.googleapis.com".into());
         }
         if let Some(record) = &survey.record {
             layout.zone = record.zone.clone();
@@ -74,11 +76,18 @@ impl Survey {
                 false => Ok(None),
             }
         };
-        let (found, zone) = try_join!(found, zone)?;
+        let zone_exists = async {
+            match survey.can_see("compute") {
+                true => checks::zone::require(google, layout).await,
+                false => Ok(()),
+            }
+        };
+        // In a zone that doesn't exist the other reads fail too, and say less.
+        let (zone_exists, read) = tokio::join!(zone_exists, async { try_join!(found, zone) });
+        let (found, zone) = zone_exists.and(read)?;
         found.into_iter().flatten().for_each(|found| survey.add(found));
         if let Some(zone) = zone {
-            survey.is_zone_unknown = zone.region.is_none();
-            survey.add_quotas(&zone.region.unwrap_or_default());
+            survey.add_quotas(&zone.region);
             let schedule = |found: Value| (Kind::Schedule.named(text(&found["name"])), found);
             survey.resources.extend(zone.schedules.into_iter().map(schedule));
             (survey.nodes, survey.offers) = (zone.nodes, zone.offers);
@@ -133,7 +142,7 @@ impl Survey {
         all.extend(Role::VARIANTS.iter().map(|role| layout.account(*role)));
         all.extend(ROLES.map(|role| Kind::Role.named(role.id)));
         all.extend(MACHINES.map(|role| layout.machine(role)));
-        all.extend(cluster.network.subnet.iter().map(|name| Kind::Subnet.named(name)));
+        all.extend(cluster.network.subnet.iter().map(|name| layout.existing_subnet(name)));
         let last = self.record.as_ref().and_then(|record| record.final_snapshot.as_ref());
         let snapshots = cluster.data.from_snapshot.iter().chain(last);
         all.extend(snapshots.map(|name| Kind::Snapshot.named(name)));
@@ -173,12 +182,18 @@ impl Survey {
             ),
         )?;
         (self.image, self.software_image) = images;
-        if cluster.software.is_some() && self.software_image.is_none() && self.can_see("storage") {
+        if cluster.software.is_some() && self.software_image.is_none() {
+            self.read_bucket(google, layout).await;
+        }
+        Ok(())
+    }
+
+    pub async fn read_bucket(&mut self, google: &Google, layout: &Layout) {
+        if self.can_see("storage") {
             // A bucket's name may be a stranger's. Making it will then say so.
             let bucket = google.get(&layout.url(&layout.bucket())).await.ok().flatten();
             self.resources.extend(bucket.map(|found| (layout.bucket(), found)));
         }
-        Ok(())
     }
 
     fn add(&mut self, Found { resource, fields, policy, versions }: Found) {
@@ -231,8 +246,7 @@ impl Found {
 
 #[derive(Default)]
 struct Zone {
-    /// `None` if there is no such zone.
-    region: Option<Value>,
+    region: Value,
     nodes: Vec<Value>,
     schedules: Vec<Value>,
     offers: BTreeMap<String, Option<Value>>,
@@ -262,13 +276,21 @@ impl Zone {
             async { google.list(&schedules, "items").await.explain("list the snapshot schedules") },
             offers,
         )?;
-        Ok(Self { region, nodes, schedules, offers: offers.into_iter().collect() })
+        Ok(Self {
+            region: region.unwrap_or_default(),
+            nodes,
+            schedules,
+            offers: offers.into_iter().collect(),
+        })
     }
 }
 
-pub async fn read_project(google: &Google, layout: &Layout) -> Result<Value> {
-    let project = google.call(Method::GET, &layout.url(&layout.metadata()), None).await;
-    project.explain(&format!("read the project {}", layout.project))
+/// `None` if Compute Engine's API is off, so that there can be no cluster.
+pub async fn read_project(google: &Google, layout: &Layout) -> Result<Option<Value>> {
+    match google.call(Method::GET, &layout.url(&layout.metadata()), None).await {
+        Err(error) if google.finds_disabled(&error) => Ok(None),
+        project => project.map(Some).explain(&format!("read the project {}", layout.project)),
+    }
 }
 
 /// The VMs that are named and labelled as the cluster's compute nodes.

@@ -46,8 +46,7 @@ pub async fn carry_out(session: &Session<'_>, step: &Step) -> Result<()> {
             edited.await
         }
         Action::AddKey(key) => {
-            let url = layout.url(resource).method("addVersion");
-            google.change(Method::POST, &url, Some(&keys::new_version(*key)?)).await.explain(what)
+            add_key(session, step, &keys::new_version(*key)?).await.explain(what)
         }
         Action::AwaitSnapshot => await_snapshot(session, step).await,
         Action::DeleteNodes => delete_nodes(session).await,
@@ -68,14 +67,42 @@ async fn call(
     );
     let is_harmless = match (verb, error.status()) {
         (Verb::Delete | Verb::Stop, Some(404)) => true,
-        // Someone else's VM or rule is in it. `destroy` names what is left.
-        (Verb::Delete, _) => is_in_use && matches!(resource.kind, Kind::Network | Kind::Subnet),
-        // The reply to an earlier try was lost.
-        (Verb::Create, Some(409)) => (google.get(&layout.url(resource)).await.ok().flatten())
-            .is_some_and(|found| layout.is_marked(resource.kind, &found)),
+        // Someone else's VM or rule uses it. `destroy` names what is left.
+        (Verb::Delete, _) => {
+            let may_stay = [Kind::Network, Kind::Subnet, Kind::Disk].contains(&resource.kind);
+            is_in_use && may_stay && *resource != layout.data_disk()
+        }
+        // The reply to an earlier try was lost, or IAM doesn't show an earlier run's account yet.
+        (Verb::Create, Some(409)) => {
+            let url = layout.url(resource);
+            let found = match resource.kind {
+                Kind::Account => google.get_new(&url).await,
+                _ => google.call(Method::GET, &url, None).await,
+            };
+            found.is_ok_and(|found| layout.is_marked(resource.kind, &found))
+        }
         _ => false,
     };
     if is_harmless { Ok(()) } else { Err(error) }
+}
+
+/// Secret Manager has no `requestId`, so a try with no answer is repeated only if it added nothing.
+async fn add_key(
+    Session { google, layout, .. }: &Session<'_>,
+    step: &Step,
+    version: &Value,
+) -> Result<(), Error> {
+    let secret = layout.url(&step.resource);
+    let url = secret.clone().method("addVersion");
+    match google.post_once(&url, version).await {
+        Err(Error::GaveUp { .. }) => {}
+        outcome => return outcome.map(drop),
+    }
+    let versions = google.list(&secret.below("versions"), "versions").await?;
+    match versions.iter().any(|version| version["state"] == "ENABLED") {
+        true => Ok(()),
+        false => google.change(Method::POST, &url, Some(version)).await,
+    }
 }
 
 async fn await_snapshot(Session { google, layout, .. }: &Session<'_>, step: &Step) -> Result<()> {

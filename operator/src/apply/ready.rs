@@ -26,7 +26,9 @@ pub async fn wait(session: &Session<'_>, plan: &Plan, limit: Duration) -> Result
         let role = role_of(name, &layout.name);
         let wanted = plan.config.as_ref().filter(|_| role != Role::Filer)?;
         let verdict = judge(wanted, summary)?;
-        is_refused.set(role == Role::Control && verdict.0 == Phase::Failed);
+        if role == Role::Control && verdict.0 == Phase::Failed {
+            is_refused.set(true);
+        }
         Some(verdict)
     };
     let compute = Compute::new(&google.api, &layout.project, &layout.zone);
@@ -43,7 +45,9 @@ pub async fn wait(session: &Session<'_>, plan: &Plan, limit: Duration) -> Result
 
 /// `None` if the machine runs `wanted`.
 fn judge(wanted: &ConfigVersion, summary: &Summary) -> Option<(Phase, String)> {
-    let mut refusals = summary.findings.iter().filter(|found| found.code == Code::ConfigRefused);
+    // A warning only repeats that the controller has refused it, and the controller knows why.
+    let errors = summary.findings.iter().filter(|found| found.is_error());
+    let mut refusals = errors.filter(|found| found.code == Code::ConfigRefused);
     if let Some(refusal) = refusals.find(|refusal| refusal.message.contains(&wanted.revision)) {
         return Some((Phase::Failed, refusal.message.clone()));
     }

@@ -12,9 +12,12 @@ use crate::layout::Layout;
 use crate::plan::Plan;
 
 const TO_READ: &[&str] = &[
+    "compute.acceleratorTypes.get",
     "compute.addresses.get",
     "compute.disks.get",
     "compute.firewalls.get",
+    "compute.images.get",
+    "compute.images.getFromFamily",
     "compute.instances.get",
     "compute.instances.getGuestAttributes",
     "compute.instances.list",
@@ -24,7 +27,10 @@ const TO_READ: &[&str] = &[
     "compute.regions.get",
     "compute.resourcePolicies.list",
     "compute.routers.get",
+    "compute.snapshots.get",
+    "compute.snapshots.list",
     "compute.subnetworks.get",
+    "compute.zones.get",
     "iam.roles.get",
     "iam.serviceAccounts.get",
     "iam.serviceAccounts.getIamPolicy",
@@ -34,10 +40,16 @@ const TO_READ: &[&str] = &[
     "secretmanager.versions.list",
     "serviceusage.services.list",
 ];
-/// Every run that changes anything writes its lease into the project's metadata.
-const TO_LEASE: [&str; 3] = [
+/// Every run that changes anything writes its lease into the project's metadata, and waits for
+/// operations: its own, and those of a run that died.
+const TO_WRITE: [&str; 8] = [
     "compute.projects.setCommonInstanceMetadata",
     "compute.globalOperations.get",
+    "compute.globalOperations.list",
+    "compute.regionOperations.get",
+    "compute.regionOperations.list",
+    "compute.zoneOperations.get",
+    "compute.zoneOperations.list",
     "iam.serviceAccounts.actAs",
 ];
 /// The role to ask for, by how a permission begins. The first that fits counts.
@@ -65,7 +77,7 @@ pub async fn to_change(google: &Google, layout: &Layout, plan: &Plan) -> Result<
         return Ok(Vec::new());
     }
     let needed = plan.steps.iter().flat_map(|step| &step.permissions).map(String::as_str);
-    let lacking = lacking(google, layout, needed.chain(TO_LEASE).collect()).await?;
+    let lacking = lacking(google, layout, needed.chain(TO_WRITE).collect()).await?;
     Ok(lacking.into_iter().map(|line| Finding::error(Code::PermissionMissing, line)).collect())
 }
 

@@ -63,8 +63,9 @@ pub async fn run(args: Args, context: &Context) -> Result<ExitCode> {
 
 /// Asks Google again, so that it is true of what others have made too.
 async fn leftovers(session: &mut Session<'_>) -> Result<Vec<Leftover>> {
-    let survey = session.survey().await?;
+    let mut survey = session.survey().await?;
     let Session { google, layout, .. } = session;
+    survey.read_bucket(google, layout).await;
     let of_disk = format!("sourceDisk eq \".*/{}/disks/{}\"", layout.zone, layout.data_disk().name);
     let url = layout.collection(Kind::Snapshot).query("filter", &of_disk);
     let snapshots = match survey.can_see("compute") {

@@ -35,7 +35,7 @@ pub async fn run(args: Args, context: &Context) -> Result<ExitCode> {
         None => context.cluster().context("without --project, this needs a cluster file")?.project,
     };
     let layout = Layout { project, name: String::new(), zone: String::new() };
-    let found = read_project(&Google::connect()?, &layout).await?;
+    let found = read_project(&Google::connect()?, &layout).await?.unwrap_or_default();
     let attributes = &Attributes::read(&found["commonInstanceMetadata"]);
 
     let config_suffix = attribute::bundle("");

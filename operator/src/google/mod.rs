@@ -103,13 +103,31 @@ impl Google {
         body: Option<&Value>,
     ) -> Result<Value, Error> {
         let call = &Call { method, body, ..Call::get(url.service, &url.path) };
-        let is_waking = |error: &Error| {
-            self.has_enabled_apis.get()
-                && error.status() == Some(403)
-                && error.to_string().contains("has not been used in project")
-        };
+        let is_waking = |error: &Error| self.has_enabled_apis.get() && says_disabled(error);
         repeat_while(is_waking, async || self.api.json(call, deadline()).await).await
     }
+
+    /// One try, of a call that is not safe to repeat.
+    pub async fn post_once(&self, url: &Url, body: &Value) -> Result<Value, Error> {
+        let call =
+            Call { method: Method::POST, body: Some(body), ..Call::get(url.service, &url.path) };
+        self.api.json(&call, Deadline::once(TIMEOUT)).await
+    }
+
+    /// For a resource that is known to exist, though its service may not show it yet.
+    pub async fn get_new(&self, url: &Url) -> Result<Value, Error> {
+        let is_unseen = |error: &Error| error.status() == Some(404);
+        repeat_while(is_unseen, async || self.call(Method::GET, url, None).await).await
+    }
+
+    /// Whether the API is off, and this run has not turned it on.
+    pub fn finds_disabled(&self, error: &Error) -> bool {
+        !self.has_enabled_apis.get() && says_disabled(error)
+    }
+}
+
+fn says_disabled(error: &Error) -> bool {
+    error.status() == Some(403) && error.to_string().contains("has not been used in project")
 }
 
 pub fn deadline() -> Deadline {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::planner::Planner;
 use super::{Action, Plan, Verb, access, disks};
-use crate::google::json::{items, name_in, number};
+use crate::google::json::{items, name_in, number, text};
 use crate::layout::{Kind, Layout, MACHINES, Resource};
 use crate::record::{Record, State};
 use crate::survey::Survey;
@@ -76,10 +76,7 @@ pub fn plan(layout: &Layout, survey: &Survey, terms: Terms) -> Plan {
 
 fn delete(planner: &mut Planner, resource: &Resource, after: impl IntoIterator<Item = Resource>) {
     if planner.ours(resource).is_some() {
-        let step = planner.delete(resource).after(after);
-        if resource.kind == Kind::Address {
-            step.permissions = vec!["compute.addresses.deleteInternal".into()];
-        }
+        planner.delete(resource).after(after);
     }
 }
 
@@ -123,7 +120,7 @@ fn machines(planner: &mut Planner, terms: Terms) {
         let step = planner.call(Verb::Update, &filer, "setDiskAutoDelete", Value::Null);
         step.detail(format!("let the {data} outlive it"));
         if let Action::Call { url, .. } = &mut step.action {
-            let device = crate::google::json::text(&disk["deviceName"]);
+            let device = text(&disk["deviceName"]);
             *url = url.clone().query("autoDelete", "false").query("deviceName", device);
         }
     }
@@ -143,7 +140,16 @@ fn data_disk(planner: &mut Planner, terms: Terms) -> bool {
         return true;
     }
     let new_name = || format!("{}-final-{}", disk.name, terms.time.strftime("%Y%m%d-%H%M%S"));
-    let name = planner.record.final_snapshot.get_or_insert_with(new_name).clone();
+    let has_failed = |name: &String| {
+        let found = planner.survey.get(&Kind::Snapshot.named(name));
+        found.is_some_and(|found| ["FAILED", "DELETING"].contains(&text(&found["status"])))
+    };
+    let begun = planner.old.final_snapshot.clone().filter(|name| !has_failed(name));
+    let mut name = begun.unwrap_or_else(new_name);
+    if has_failed(&name) {
+        name += "-2";
+    }
+    planner.record.final_snapshot = Some(name.clone());
     let snapshot = Kind::Snapshot.named(name);
     if planner.survey.get(&snapshot).is_none() {
         let body = layout.marked(Kind::Snapshot, json!({"name": snapshot.name}));
@@ -151,7 +157,11 @@ fn data_disk(planner: &mut Planner, terms: Terms) -> bool {
         // Once the filer is gone, the file system is clean and nothing more is written.
         (planner.add(Verb::Create, &snapshot, Action::post(url, body)))
             .after([layout.machine(Role::Filer), disk.clone()])
-            .needs(&["compute.disks.createSnapshot", "compute.snapshots.create"]);
+            .needs(&[
+                "compute.disks.createSnapshot",
+                "compute.snapshots.create",
+                "compute.snapshots.setLabels",
+            ]);
     }
     planner.add(Verb::Update, &snapshot, Action::AwaitSnapshot).detail("wait until it is finished");
     planner.delete(&disk).detail("the homes and /mill").after([snapshot]);

@@ -28,7 +28,7 @@ pub fn plan(planner: &mut Planner, cluster: &Cluster, images: &Images) -> Option
         let mut fields = disk_fields(layout, PD_SSD, MIN_SOFTWARE_GB.max(*size_gb));
         fields["sourceImage"] = image.clone().into();
         (planner.create(&disk, fields).detail(format!("from {}", name_in(&json!(image)))))
-            .needs(&["compute.disks.setLabels"]);
+            .needs(&["compute.disks.setLabels", "compute.images.useReadOnly"]);
     }
     Some(disk)
 }
@@ -42,6 +42,13 @@ fn data_disk(planner: &mut Planner, data: &Data) {
     match planner.claim(&disk) {
         Claim::Absent => create_data_disk(planner, data, &disk),
         Claim::Ours(found) => {
+            let source = Some(name_in(&found["sourceSnapshot"])).filter(|name| !name.is_empty());
+            planner.record.data_source = source.map(Into::into);
+            if let Some(name) = data.from_snapshot.as_deref().filter(|name| source != Some(name)) {
+                let message =
+                    format!("the {disk} exists and is never replaced, so {name} is not restored");
+                planner.find(Finding::note(Code::SnapshotUnusable, message));
+            }
             let (size_gb, kind) = (number(&found["sizeGb"]), name_in(&found["type"]));
             let keep = format!("write `data: {{size: {size_gb}GB, type: {kind}}}`");
             if kind != data.disk_type {
@@ -96,7 +103,10 @@ fn create_data_disk(planner: &mut Planner, data: &Data, disk: &Resource) {
         detail += &format!(", from {name}");
     }
     planner.record.data_source = data.from_snapshot.clone();
-    planner.create(disk, fields).detail(detail).needs(&["compute.disks.setLabels"]);
+    let step = planner.create(disk, fields).detail(detail).needs(&["compute.disks.setLabels"]);
+    if data.from_snapshot.is_some() {
+        step.needs(&["compute.snapshots.useReadOnly"]);
+    }
 }
 
 /// A schedule's name holds its terms, so other terms make another schedule.
@@ -119,7 +129,7 @@ pub fn schedule(planner: &mut Planner, snapshots: Option<&Snapshots>) {
         if let Some(index) = attached.iter().position(|path| *path == layout.link(old)) {
             attached.remove(index);
             let step = planner.call(Verb::Update, &disk, "removeResourcePolicies", naming(old));
-            step.detail(format!("leave the {old}"));
+            step.detail(format!("leave the {old}")).needs(&["compute.resourcePolicies.use"]);
         }
         planner.delete(old).detail("its snapshots stay").after([disk.clone()]);
         effect = Effect::Replace;
@@ -155,7 +165,11 @@ fn schedule_fields(layout: &Layout, terms: &Snapshots) -> (&'static str, Value) 
     let policy = json!({
         "schedule": {format!("{word}Schedule"): cycle},
         "retentionPolicy": retention,
-        "snapshotProperties": {"labels": {MARK: layout.name}, "storageLocations": [layout.region()]},
+        "snapshotProperties": {
+            "guestFlush": false,
+            "labels": {MARK: layout.name},
+            "storageLocations": [layout.region()],
+        },
     });
     (word, json!({"snapshotSchedulePolicy": policy}))
 }

@@ -123,7 +123,10 @@ fn node_build(planner: &mut Planner, cluster: &Cluster, subnet: &Resource) {
 fn software_build(planner: &mut Planner, image: &Image) {
     let (layout, bucket) = (planner.layout, planner.layout.bucket());
     if planner.survey.get(&bucket).is_none() {
-        planner.create(&bucket, json!({"location": layout.region()})).detail("for Packer");
+        planner
+            .create(&bucket, json!({"location": layout.region()}))
+            .detail("for Packer")
+            .needs(&["storage.buckets.get"]);
     }
     planner.plan.build.extend([
         "packer init packer/software".into(),

@@ -13,8 +13,9 @@ use super::planner::{Claim, Planner};
 use super::{Action, Effect, Verb, access, network};
 use crate::cluster_file::Cluster;
 use crate::google::Attributes;
-use crate::google::json::{name_in, text};
+use crate::google::json::{name_in, path_in, text};
 use crate::layout::{Layout, MACHINES, Resource};
+use crate::record::State;
 
 /// The only scope that Secret Manager accepts. IAM alone sets the limits.
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
@@ -121,8 +122,9 @@ fn create(planner: &mut Planner, role: Role, machine_type: &str, parts: &Parts) 
         "compute.instances.setMetadata",
         "compute.instances.setServiceAccount",
         "compute.instances.setTags",
-        "compute.subnetworks.use",
+        "compute.images.useReadOnly",
     ]);
+    step.needs(network::use_of(layout, &parts.subnet));
     if let (Role::Filer, Action::Call { body: Some(body), .. }) = (role, &step.action) {
         step.action = Action::CreateAt { address: layout.filer_address(), body: body.clone() };
     }
@@ -137,8 +139,9 @@ fn update(
     found: &Value,
 ) -> bool {
     let (layout, machine) = (planner.layout, planner.layout.machine(role));
-    let subnet = name_in(&found["networkInterfaces"][0]["subnetwork"]);
-    if subnet != parts.subnet.name {
+    let subnet = &found["networkInterfaces"][0]["subnetwork"];
+    if path_in(subnet) != layout.link(&parts.subnet) {
+        let subnet = name_in(subnet);
         let why =
             "it would have to be replaced, at the cost of the queue; run `mill destroy` first";
         planner.refuse(
@@ -162,7 +165,8 @@ fn update(
     let is_on =
         !["TERMINATED", "STOPPED", "STOPPING", "SUSPENDED"].contains(&text(&found["status"]));
     let old_type = name_in(&found["machineType"]);
-    let was_begun = planner.old.restarting.contains(&machine.name);
+    let is_stopped_by_destroy = !is_on && planner.old.state == State::Destroying;
+    let was_begun = is_stopped_by_destroy || planner.old.restarting.contains(&machine.name);
     let is_due = old_type != machine_type || parts.to_restart.contains(&machine.name);
     let restarts = was_begun || (is_on && is_due);
     if restarts && is_on {

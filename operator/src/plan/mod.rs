@@ -82,7 +82,7 @@ pub fn up(cluster: &Cluster, layout: &Layout, survey: &Survey, adopts: bool) -> 
         let action = Action::Enable(survey.disabled_apis.clone());
         (planner.add(Verb::Enable, &layout.the_project(), action))
             .detail(format!("the APIs {}", names.join(", ")))
-            .needs(&["serviceusage.services.enable"]);
+            .needs(&["serviceusage.services.enable", "serviceusage.operations.get"]);
     }
     planner.record.state = State::Up;
     planner.record.final_snapshot = None;

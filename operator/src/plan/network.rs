@@ -1,13 +1,15 @@
 //! The network, its firewall rules, Cloud NAT, and the filer's address.
 
 use ipnet::Ipv4Net;
+use mill_core::cluster::role::Role;
 use mill_core::diagnostic::{Code, Finding};
 use serde_json::{Value, json};
 
+use super::Effect;
 use super::planner::{Claim, Planner};
 use crate::cluster_file::Cluster;
 use crate::google::json::{path_in, text};
-use crate::layout::{Kind, Resource};
+use crate::layout::{Kind, Layout, Resource};
 
 /// Where Identity-Aware Proxy's tunnels come from.
 const IAP_RANGE: &str = "35.235.240.0/20";
@@ -18,37 +20,66 @@ const OTHER_ADDRESSES: u64 = 7;
 pub fn plan(planner: &mut Planner, cluster: &Cluster) -> Resource {
     let layout = planner.layout;
     let (subnet, network, range) = match &cluster.network.subnet {
-        Some(name) => existing(planner, cluster, Kind::Subnet.named(name)),
+        Some(name) => existing(planner, cluster, layout.existing_subnet(name)),
         None => own(planner, cluster),
     };
-    // A network that others use too is opened only towards the cluster's own machines.
-    let tags = cluster.network.subnet.as_ref().map(|_| json!([layout.name]));
+    match network.split('/').nth(1).filter(|host| *host != layout.project) {
+        Some(host) => ask_the_host(planner, host, &subnet, &range),
+        None => firewall(planner, cluster, &network, &range),
+    }
+    router(planner, cluster);
+    subnet
+}
+
+/// The firewall and the permissions of a Shared VPC are its host project's.
+fn ask_the_host(planner: &mut Planner, host: &str, subnet: &Resource, range: &str) {
+    let layout = planner.layout;
+    let message = format!(
+        "mill changes nothing in {host}; ask its owner to let VMs with the tag {} take all traffic \
+         from {range} and SSH from {IAP_RANGE}, and to give you and {} roles/compute.networkUser \
+         on the {subnet}",
+        layout.name,
+        layout.email(&layout.account(Role::Control))
+    );
+    planner.find(Finding::warning(Code::SubnetUnusable, message));
+}
+
+fn firewall(planner: &mut Planner, cluster: &Cluster, network: &str, range: &str) {
+    let layout = planner.layout;
     let protocols = ["tcp", "udp", "icmp"].map(|protocol| json!({"IPProtocol": protocol}));
     let rules = [
-        (layout.internal_firewall(), range.as_str(), json!(protocols), "all"),
+        (layout.internal_firewall(), range, json!(protocols), "all"),
         (layout.ssh_firewall(), IAP_RANGE, json!([{"IPProtocol": "tcp", "ports": ["22"]}]), "SSH"),
     ];
     for (rule, source, allowed, what) in rules {
         let mut fields = json!({"allowed": allowed, "sourceRanges": [source]});
         let step = match planner.claim(&rule) {
-            Claim::Absent => {
+            Claim::Foreign => continue,
+            Claim::Ours(found) if path_in(&found["network"]) == network => {
+                if found["sourceRanges"] == fields["sourceRanges"] {
+                    continue;
+                }
+                planner.patch(&rule, fields)
+            }
+            claim => {
+                if let Claim::Ours(_) = claim {
+                    planner
+                        .delete(&rule)
+                        .detail("it is in another network")
+                        .effect(Effect::Replace);
+                }
                 fields["direction"] = "INGRESS".into();
-                fields["network"] = network.clone().into();
-                if let Some(tags) = &tags {
-                    fields["targetTags"] = tags.clone();
+                fields["network"] = network.into();
+                // A network that others use too is opened only towards the cluster's own machines.
+                if cluster.network.subnet.is_some() {
+                    fields["targetTags"] = json!([layout.name]);
                 }
                 planner.create(&rule, fields)
             }
-            Claim::Ours(found) if found["sourceRanges"] != fields["sourceRanges"] => {
-                planner.patch(&rule, fields)
-            }
-            _ => continue,
         };
         (step.detail(format!("{what} from {source}")).after([layout.network()]))
             .needs(&["compute.networks.updatePolicy"]);
     }
-    router(planner, cluster);
-    subnet
 }
 
 fn own(planner: &mut Planner, cluster: &Cluster) -> (Resource, String, String) {
@@ -90,7 +121,8 @@ fn existing(
     let range = text(&found["ipCidrRange"]);
     let nodes: u64 = cluster.classes.iter().map(|class| u64::from(class.count)).sum();
     let size = range.parse().map_or(u64::MAX, |range: Ipv4Net| 1 << (32 - range.prefix_len()));
-    let fault = if found.is_null() {
+    let region = format!("/regions/{}/", planner.layout.region());
+    let fault = if found.is_null() || !planner.layout.link(&subnet).contains(&region) {
         Some(format!("is not in {}", planner.layout.region()))
     } else if found["privateIpGoogleAccess"] != true {
         Some(format!(
@@ -129,7 +161,13 @@ fn router(planner: &mut Planner, cluster: &Cluster) {
 /// NFS clients never look a name up again, so the filer's address must outlive the filer.
 pub fn filer_address(planner: &mut Planner, cluster: &Cluster, subnet: &Resource) {
     let (layout, address) = (planner.layout, planner.layout.filer_address());
-    let Claim::Absent = planner.claim(&address) else { return };
+    match planner.claim(&address) {
+        Claim::Absent => {}
+        Claim::Ours(found) if path_in(&found["subnetwork"]) != layout.link(subnet) => {
+            planner.delete(&address).detail("it is in another subnet").effect(Effect::Replace);
+        }
+        _ => return,
+    }
     let mut fields = json!({
         "addressType": "INTERNAL",
         "purpose": "GCE_ENDPOINT",
@@ -145,6 +183,11 @@ pub fn filer_address(planner: &mut Planner, cluster: &Cluster, subnet: &Resource
     }
     let detail = text(&fields["address"]).to_owned();
     let step = planner.create(&address, fields).detail(detail).after([subnet.clone()]);
-    step.permissions.clear();
-    step.needs(&["compute.addresses.createInternal", "compute.subnetworks.use"]);
+    step.needs(use_of(layout, subnet));
+}
+
+/// Only the cluster's own project is asked about permissions.
+pub fn use_of(layout: &Layout, subnet: &Resource) -> &'static [&'static str] {
+    let is_here = layout.link(subnet).starts_with(&format!("projects/{}/", layout.project));
+    if is_here { &["compute.subnetworks.use"] } else { &[] }
 }
