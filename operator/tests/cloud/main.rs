@@ -1,0 +1,21 @@
+//! The real `mill` binary against the emulator, which takes nothing on trust.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "these are tests")]
+
+mod access;
+mod changes;
+mod checks;
+mod consent;
+mod credentials;
+mod data;
+mod destroy;
+mod killed;
+mod lease;
+mod network;
+mod others;
+mod ready;
+mod reports;
+mod secrets;
+mod ssh;
+mod support;
+mod up;
