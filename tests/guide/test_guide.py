@@ -1,13 +1,14 @@
 """The guide from top to bottom. Each test goes on from where the one before it stopped."""
 
 import json
-import socket
 from contextlib import closing
 
 import pytest
+import writes
 from harness.cloud import Cloud
 from harness.process import run
 from machines import Machines
+from project import SampleOperator, empty_project
 from reader import Reader
 
 STANDING = ["hpc-control", "hpc-filer", "hpc-login"]
@@ -17,11 +18,7 @@ QUOTAS = {"N2_CPUS": 34, "CPUS_ALL_REGIONS": 46, "NVIDIA_L4_GPUS": 2, "GPUS_ALL_
 
 @pytest.fixture(scope="module")
 def cloud():
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "start it with tests/guide/run"
-    run("ip", "link", "set", "lo", "up")
-    # Each VM has a loopback address of its own.
-    with closing(Cloud("0.0.0.0:0")) as cloud:
-        cloud.configure(strict=True, resource_quotas=QUOTAS, guest_window_ms=0)
+    with closing(empty_project(resource_quotas=QUOTAS)) as cloud:
         yield cloud
 
 
@@ -164,23 +161,49 @@ def test_an_n4_node_gets_a_copy_of_the_software_disk(reader, cloud, machines):
 
 def test_what_the_guide_only_mentions(reader):
     reader.type("""
-        gcloud compute routers create hpc --network=hpc
-        gcloud compute routers nats create hpc --router=hpc --auto-allocate-nat-external-ips \\
-            --nat-all-subnet-ip-ranges
+        gcloud compute routers create hpc-nat --network=hpc
+        gcloud compute routers nats create hpc-nat --router=hpc-nat \\
+            --auto-allocate-nat-external-ips --nat-all-subnet-ip-ranges
         gcloud compute disks resize hpc-data --size=500GB
     """)
-    assert [nat["name"] for nat in describe(reader, "routers describe hpc")["nats"]] == ["hpc"]
+    [nat] = describe(reader, "routers describe hpc-nat")["nats"]
+    assert nat["name"] == "hpc-nat"
     assert describe(reader, "disks describe hpc-data")["sizeGb"] == "500"
 
 
 def test_labels_and_a_snapshot_schedule(reader, cloud):
     reader.type("""
-        gcloud compute resource-policies create snapshot-schedule hpc-daily --region=$REGION \\
-            --daily-schedule --start-time=04:00 --max-retention-days=14
-        gcloud compute disks add-resource-policies hpc-data --resource-policies=hpc-daily
+        schedule() {
+            gcloud compute resource-policies create snapshot-schedule hpc-data-$1-14d $2 \\
+                --region=$REGION --start-time=04:00 --max-retention-days=14 \\
+                --storage-location=$REGION --on-source-disk-delete=keep-auto-snapshots
+        }
+        schedule hourly --hourly-schedule=1
+        schedule weekly --weekly-schedule=sunday
+        schedule daily --daily-schedule
+        for verb in add remove add; do
+            gcloud compute disks $verb-resource-policies hpc-data \\
+                --resource-policies=hpc-data-daily-14d
+        done
         gcloud compute disks add-labels hpc-data --labels=kept=yes
         gcloud compute instances add-labels hpc-filer --labels=kept=no
     """)
     data = describe(reader, "disks describe hpc-data")
-    assert [url.rpartition("/")[2] for url in data["resourcePolicies"]] == ["hpc-daily"]
+    assert [url.rpartition("/")[2] for url in data["resourcePolicies"]] == ["hpc-data-daily-14d"]
     assert (data["labels"], vm(cloud, "hpc-filer")["labels"]) == ({"kept": "yes"}, {"kept": "no"})
+
+
+def test_mills_writes_are_gclouds(reader, cloud):
+    with closing(empty_project()) as other:
+        SampleOperator(other, reader.home / "operator").go_through_a_clusters_life()
+        writes.compare(other.call("GET", "requests"), cloud.call("GET", "requests"))
+
+
+def test_mill_adopts_the_cluster_after_all_its_upgrades(reader, cloud):
+    operator = SampleOperator(cloud, reader.home / "adopter")
+    operator.write_file("data: {size: 500GB}")
+    operator.run("up", "--adopt", "--yes", "--no-wait")
+    record = json.loads(cloud.call("GET", "project/attributes")["hpc_cluster_record"])
+    assert record["image"]["path"].endswith("/burrmill-compute-v2")
+    assert record["software_disk"] == "hpc-software-2"
+    operator.run("plan")

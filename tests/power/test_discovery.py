@@ -1,80 +1,18 @@
 """The agent's requests and the emulator's replies, held against Google's discovery document."""
 
-import importlib.metadata
 import json
 import re
-import urllib.parse
 import urllib.request
 
 import pytest
+from harness.discovery import Document
 from power_cloud import ADDRESS
 from test_what_is_ordered import EVERY_FLAG
-
-PACKAGE = importlib.metadata.distribution("google-api-python-client")
-FILE = PACKAGE.locate_file("googleapiclient/discovery_cache/documents/compute.v1.json")
-TYPES = {"object": dict, "array": list, "string": str, "integer": int, "boolean": bool}
-
-
-class Document:
-    def __init__(self):
-        self.root = json.loads(FILE.read_text())
-
-    def resolve(self, schema):
-        return self.root["schemas"][schema["$ref"]] if "$ref" in schema else schema
-
-    def check(self, value, schema, place):
-        schema = self.resolve(schema)
-        assert type(value) is TYPES[schema["type"]], f"{place} is no {schema['type']}"
-        assert value in schema.get("enum", [value]), place
-        if schema.get("format") in ("int64", "uint64"):
-            assert value.isdigit(), place
-        if isinstance(value, list):
-            for item in value:
-                self.check(item, schema["items"], f"{place}[]")
-        if isinstance(value, dict):
-            for key, item in value.items():
-                known = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
-                assert known, f"{place} has no field {key}"
-                self.check(item, known, f"{place}.{key}")
-
-    def check_mask(self, mask, schema):
-        outer, _, inner = mask.removesuffix(")").partition("(")
-        for path in outer.split(","):
-            field = schema
-            for name in path.split("/"):
-                field = self.resolve(field)
-                field = field["additionalProperties"] if name == "*" else field["properties"][name]
-        if inner:
-            self.check_mask(inner, field["items"])
-
-    def check_request(self, request):
-        """Returns the method that it is a call of."""
-        url = urllib.parse.urlsplit(request["path"])
-        [(method, match)] = [
-            (method, match)
-            for name in ("instances", "disks", "images", "zoneOperations")
-            for method in self.root["resources"][name]["methods"].values()
-            if method["httpMethod"] == request["method"]
-            and (match := re.fullmatch(self.pattern(method), url.path))
-        ]
-        query = dict(urllib.parse.parse_qsl(url.query, keep_blank_values=True))
-        for name, value in (query | match.groupdict()).items():
-            parameter = (self.root["parameters"] | method["parameters"])[name]
-            assert re.fullmatch(parameter.get("pattern", ".*"), value), (name, value)
-        if "fields" in query:
-            self.check_mask(query["fields"], method["response"])
-        assert bool(request["body"]) == ("request" in method)
-        if request["body"]:
-            self.check(json.loads(request["body"]), method["request"], "request")
-        return method
-
-    def pattern(self, method):
-        return self.root["basePath"] + re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", method["path"])
 
 
 @pytest.fixture(scope="module")
 def document():
-    return Document()
+    return Document("compute")
 
 
 def repeat(request):
