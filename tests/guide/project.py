@@ -12,6 +12,8 @@ from harness.operator import Operator
 from harness.process import run
 
 USERS = "users: [alice@example.com]"
+# What the guide says that the starter config needs.
+QUOTAS = {"N2_CPUS": 34, "CPUS_ALL_REGIONS": 46, "NVIDIA_L4_GPUS": 2, "GPUS_ALL_REGIONS": 2}
 
 
 def empty_project(**options: object) -> Cloud:
@@ -19,7 +21,7 @@ def empty_project(**options: object) -> Cloud:
     run("ip", "link", "set", "lo", "up")
     # Each VM has a loopback address of its own.
     cloud = Cloud("0.0.0.0:0")
-    cloud.configure(strict=True, guest_window_ms=0, **options)
+    cloud.configure(strict=True, guest_window_ms=0, resource_quotas=QUOTAS, **options)
     return cloud
 
 

@@ -12,13 +12,11 @@ from project import SampleOperator, empty_project
 from reader import Reader
 
 STANDING = ["hpc-control", "hpc-filer", "hpc-login"]
-# What the guide says that the starter config needs.
-QUOTAS = {"N2_CPUS": 34, "CPUS_ALL_REGIONS": 46, "NVIDIA_L4_GPUS": 2, "GPUS_ALL_REGIONS": 2}
 
 
 @pytest.fixture(scope="module")
 def cloud():
-    with closing(empty_project(resource_quotas=QUOTAS)) as cloud:
+    with closing(empty_project()) as cloud:
         yield cloud
 
 

@@ -37,6 +37,7 @@ def test_every_request_has_googles_shape(cloud, operator):
     role = "/v1/projects/example-lab/roles/millPower"
     call_api(cloud, "PATCH", role, {"includedPermissions": []})
     call_api(cloud, "DELETE", role)
+    cloud.configure(resource_quotas={})
     operator.write_file(
         "  t4: {machine-type: n1-standard-4, accelerator: 'type=nvidia-tesla-t4,count=1'}",
         f"data: {{size: 500GB, from-snapshot: {snapshot.rpartition('/')[2]}}}",

@@ -23,11 +23,11 @@ pub fn plan(planner: &mut Planner, cluster: &Cluster, images: &Images) -> Option
 
     let (layout, disk) = (planner.layout, planner.survey.software_disk(planner.layout));
     planner.record.software_disk = cluster.software.as_ref().map(|_| disk.name.clone());
-    cluster.software.as_ref()?;
+    let asked = cluster.software.as_ref()?;
     if let (Claim::Absent, Some((image, size_gb))) = (planner.claim(&disk), &images.software) {
         let mut fields = disk_fields(layout, PD_SSD, MIN_SOFTWARE_GB.max(*size_gb));
         fields["sourceImage"] = image.clone().into();
-        (planner.create(&disk, fields).detail(format!("from {}", name_in(&json!(image)))))
+        (planner.create(&disk, fields).detail(format!("from {asked}")))
             .needs(&["compute.disks.setLabels", "compute.images.useReadOnly"]);
     }
     Some(disk)
