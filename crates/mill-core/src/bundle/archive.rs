@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use tar::EntryType;
 
 use super::builder::{Builder, MAX_BYTES, MAX_ENTRIES, named, too_large};
+use super::entry::Entry;
 use super::inflate::{GZIP_MAGIC, Gauge, Inflate};
-use super::tree::{Entry, Tree};
+use super::tree::Tree;
 
 /// Long names and pax records, which the tar reader holds in memory.
 const HEADER_ALLOWANCE: u64 = 1 << 20;

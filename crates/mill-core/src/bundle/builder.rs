@@ -5,7 +5,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::tree::{Entry, Tree, is_private};
+use super::entry::Entry;
+use super::tree::{Tree, is_private};
 use super::{REVISION_FILE, links};
 use crate::text::one_line;
 

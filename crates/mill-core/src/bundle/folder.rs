@@ -9,10 +9,11 @@ use anyhow::{Context, Result, anyhow};
 use walkdir::WalkDir;
 
 use super::builder::{Builder, MAX_BYTES, is_macos_litter, named};
+use super::entry::Entry;
 use super::leftovers::is_editor_file;
 use super::refused;
 use super::secrets::is_secret;
-use super::tree::{Entry, Tree};
+use super::tree::Tree;
 use crate::text::input;
 
 /// A config folder, as `config pack` sees it.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::tree::Entry;
+use super::entry::Entry;
 
 const MAX_HOPS: u32 = 16;
 const LEAVES: &str = "it is a link that leaves the config folder";

@@ -2,6 +2,7 @@
 
 mod archive;
 mod builder;
+mod entry;
 mod envelope;
 mod folder;
 pub mod hooks;
@@ -18,13 +19,14 @@ mod version;
 use anyhow::Result;
 
 pub use builder::{Builder, MAX_BYTES};
+pub use entry::Entry;
 pub use envelope::Published;
 pub(crate) use folder::is_never_packed;
 pub use folder::{ConfigFolder, Omission};
 pub(crate) use leftovers::is_editor_file;
 pub use pack::{METADATA_VALUE_LIMIT, pack};
 pub(crate) use tree::PRIVATE_FILES;
-pub use tree::{Entry, Tree, has_secret_name};
+pub use tree::{Tree, has_secret_name};
 pub use version::ConfigVersion;
 
 use crate::failure::Failure;

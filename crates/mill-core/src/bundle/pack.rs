@@ -9,8 +9,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tar::{EntryType, Header};
 
+use super::entry::Entry;
 use super::envelope::MAX_REVISION_BYTES;
-use super::tree::{Entry, Tree};
+use super::tree::Tree;
 use crate::failure::Failure;
 use crate::text::one_line;
 

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::entry::Entry;
 use super::leftovers::is_leftover;
-use super::tree::{Entry, PRIVATE_FILES, Tree};
+use super::tree::{PRIVATE_FILES, Tree};
 use crate::text::decode;
 
 /// The extensions of files that are about a secret, or hold it encrypted.

@@ -3,7 +3,7 @@ use std::path::Path;
 use proptest::prelude::*;
 
 use super::builder::Builder;
-use super::tree::Entry;
+use super::entry::Entry;
 use super::*;
 
 fn file(contents: &[u8]) -> Entry {

@@ -6,18 +6,11 @@ use std::path::{Path, PathBuf};
 
 use ring::digest;
 
-use super::links;
+use super::{Entry, links};
 
 /// Slurm and munge refuse these when others can read them.
 pub const PRIVATE_FILES: [&str; 5] =
     ["slurm.key", "slurm.jwks", "slurmdbd.conf", "jwt_hs256.key", "munge.key"];
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Entry {
-    Folder,
-    File { mode: u32, contents: Vec<u8> },
-    Link(PathBuf),
-}
 
 /// Paths are relative and plain, each folder comes before its contents, and no link leads out.
 #[derive(Clone, Debug, PartialEq, Eq)]

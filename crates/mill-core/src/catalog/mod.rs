@@ -5,6 +5,7 @@
 //! here must never be refused.
 
 pub mod disk;
+mod disk_types;
 pub mod gpu;
 pub mod machine_type;
 pub mod series;

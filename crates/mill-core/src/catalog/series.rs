@@ -1,7 +1,7 @@
 //! The table of machine series.
 
 use self::LocalSsd::{Attached, BySuffix, Never};
-use super::disk::{
+use super::disk_types::{
     HD_BALANCED, HD_EXTREME, HD_ML, HD_REGIONAL, HD_THROUGHPUT, PD_BALANCED, PD_EXTREME, PD_SSD,
     PD_STANDARD,
 };
