@@ -99,7 +99,8 @@ fn a_failed_snapshot_keeps_the_data_and_a_rerun_takes_another() {
     let destroy = project.start("destroy --yes --delete-data");
     project.wait_for_hit(taking);
     let first = project.paths("snapshots/").remove(0);
-    project.add_fault(Fault::on(&first, failed).method("GET"));
+    // Once for each run. The second snapshot's name may begin with the first's.
+    project.add_fault(Fault::on(&first, failed).method("GET").times(2));
     project.release(taking);
     destroy.finish().exits(1).says("is FAILED, so the disk stays");
     assert!(!project.look(DATA_DISK).is_null());
