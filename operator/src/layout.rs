@@ -12,6 +12,8 @@ use crate::google::Url;
 
 /// The label of a resource that `mill` made. Its value is the cluster's name.
 pub const MARK: &str = "mill_cluster";
+/// The smallest `pd-ssd` that Google makes.
+pub const MIN_SOFTWARE_GB: u64 = 10;
 /// In the order in which they stop: the others write to the filer on their way down.
 pub const MACHINES: [Role; 3] = [Role::Login, Role::Control, Role::Filer];
 

@@ -16,6 +16,7 @@ mod output;
 mod plan;
 mod record;
 mod render;
+mod roles;
 mod status;
 mod survey;
 mod table;

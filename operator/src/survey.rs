@@ -1,23 +1,24 @@
-//! Reads all that a plan is made from. Calls go side by side, in at most four round trips.
+//! Reads all that a plan is made from. Calls go side by side, in a handful of round trips.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures_util::future::try_join_all;
 use mill_core::cluster::names::{self, attribute, label};
 use mill_core::cluster::role::Role;
+use mill_core::failure::Failure;
 use mill_gce::Explain;
 use serde_json::Value;
 use strum::VariantArray;
 use tokio::try_join;
 
-use crate::checks::{self, permissions};
+use crate::checks::permissions;
 use crate::cluster_file::{Cluster, Image};
 use crate::google::json::{items, name_in, number, path_in, text};
 use crate::google::{Attributes, Google, Method, Url};
 use crate::layout::{Kind, Layout, MACHINES, Resource};
-use crate::plan::access::ROLES;
 use crate::record::{Pin, Record};
+use crate::roles::ROLES;
 
 pub const APIS: [&str; 6] = ["compute", "iam", "iap", "oslogin", "secretmanager", "storage"];
 
@@ -78,7 +79,7 @@ impl Survey {
         };
         let zone_exists = async {
             match survey.can_see("compute") {
-                true => checks::zone::require(google, layout).await,
+                true => require_zone(google, layout).await,
                 false => Ok(()),
             }
         };
@@ -303,6 +304,18 @@ pub async fn nodes(google: &Google, layout: &Layout) -> Result<Vec<Value>> {
         vm["labels"][label::CLUSTER] == *layout.name && vm["labels"][label::ROLE] == "compute"
     });
     Ok(vms)
+}
+
+async fn require_zone(google: &Google, Layout { project, zone, .. }: &Layout) -> Result<()> {
+    let url = Url::new("compute", &format!("projects/{project}/zones/{zone}"));
+    match google.call(Method::GET, &url, None).await {
+        Err(error) if matches!(error.status(), Some(400 | 404)) => {
+            bail!(Failure::BadConfig(format!(
+                "there is no zone {zone}; see `gcloud compute zones list`"
+            )))
+        }
+        outcome => outcome.map(drop).explain(&format!("read the zone {zone}")),
+    }
 }
 
 async fn disabled_apis(google: &Google, layout: &Layout) -> Result<BTreeSet<String>> {

@@ -48,7 +48,11 @@ impl<'a> Session<'a> {
 
     /// Adds to a plan what only Google can say of it.
     pub async fn vet(&self, mut plan: Plan) -> Result<Plan> {
-        let lacking = permissions::to_change(&self.google, &self.layout, &plan).await?;
+        if plan.steps.is_empty() {
+            return Ok(plan);
+        }
+        let needed = plan.steps.iter().flat_map(|step| &step.permissions).map(String::as_str);
+        let lacking = permissions::to_change(&self.google, &self.layout, needed).await?;
         plan.findings.splice(0..0, lacking);
         Ok(plan)
     }

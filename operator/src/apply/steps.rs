@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::progress::Progress;
 use super::{Session, action};
-use crate::plan::Step;
+use crate::plan::{Step, Verb};
 
 /// After a failure no step begins, and those that have begun finish. The first error is given.
 pub async fn run(
@@ -46,7 +46,13 @@ pub async fn run(
         match outcome {
             Ok(()) => {
                 is_done[index] = true;
-                progress.done(&steps[index].title(), took);
+                let step = &steps[index];
+                // One resource may be updated in several ways.
+                let what = match step.verb {
+                    Verb::Update | Verb::Enable => format!("{}: {}", step.title(), step.detail),
+                    _ => step.title(),
+                };
+                progress.done(&what, took);
             }
             Err(error) => {
                 progress.line(&format!("FAILED  {}: {error:#}", steps[index].title()));

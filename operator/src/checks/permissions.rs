@@ -9,7 +9,6 @@ use serde_json::json;
 use crate::google::json::{items, text};
 use crate::google::{Google, Method};
 use crate::layout::Layout;
-use crate::plan::Plan;
 
 const TO_READ: &[&str] = &[
     "compute.acceleratorTypes.get",
@@ -72,11 +71,12 @@ pub async fn to_read(google: &Google, layout: &Layout) -> Result<()> {
     Ok(())
 }
 
-pub async fn to_change(google: &Google, layout: &Layout, plan: &Plan) -> Result<Vec<Finding>> {
-    if plan.steps.is_empty() {
-        return Ok(Vec::new());
-    }
-    let needed = plan.steps.iter().flat_map(|step| &step.permissions).map(String::as_str);
+/// `needed` is what a plan's steps take.
+pub async fn to_change(
+    google: &Google,
+    layout: &Layout,
+    needed: impl Iterator<Item = &str>,
+) -> Result<Vec<Finding>> {
     let lacking = lacking(google, layout, needed.chain(TO_WRITE).collect()).await?;
     Ok(lacking.into_iter().map(|line| Finding::error(Code::PermissionMissing, line)).collect())
 }

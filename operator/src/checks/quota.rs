@@ -11,9 +11,7 @@ use serde_json::Value;
 
 use crate::cluster_file::{Class, Cluster};
 use crate::google::json::{number, text};
-use crate::layout::{Layout, MACHINES};
-use crate::plan::disks::MIN_SOFTWARE_GB;
-use crate::plan::machines::machine_type;
+use crate::layout::{Layout, MACHINES, MIN_SOFTWARE_GB};
 use crate::survey::Survey;
 
 /// Gives the cluster's demand. A shortfall is an error only where that demand has grown.
@@ -87,7 +85,7 @@ impl<'a> Tally<'a> {
         let (boot_gb, software_gb) = (size_of(&survey.image), size_of(&survey.software_image));
         for role in MACHINES {
             let (vm, machine_type) =
-                (survey.get(&layout.machine(role)), machine_type(cluster, role));
+                (survey.get(&layout.machine(role)), cluster.machine_type(role));
             tally.add_vms(
                 one(vm.is_some_and(|vm| vm["status"] != "TERMINATED")),
                 machine_type,

@@ -7,6 +7,7 @@ use anyhow::Result;
 use ipnet::Ipv4Net;
 use mill_core::bundle::{self, Tree};
 use mill_core::cluster::node_class::NodeClass;
+use mill_core::cluster::role::Role;
 
 #[derive(Clone, Debug)]
 pub struct Cluster {
@@ -34,6 +35,15 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// Of the filer, the login node or the controller.
+    pub fn machine_type(&self, role: Role) -> &str {
+        match role {
+            Role::Filer => &self.filer.high,
+            Role::Login => &self.login.high,
+            Role::Control | Role::Compute => &self.control,
+        }
+    }
+
     pub fn region(&self) -> &str {
         self.zone.rsplit_once('-').map_or(&self.zone, |(region, _)| region)
     }

@@ -13,40 +13,8 @@ use crate::google::json::{items, text};
 use crate::google::policy::Grant;
 use crate::layout::{Kind, Layout, Resource};
 use crate::record::Record;
+use crate::roles::{CustomRole, POWER, READER, ROLES};
 
-pub struct CustomRole {
-    pub id: &'static str,
-    permissions: &'static [&'static str],
-}
-
-const READER: CustomRole = CustomRole {
-    id: "millReader",
-    permissions: &["compute.instances.get", "compute.instances.getGuestAttributes"],
-};
-const POWER: CustomRole = CustomRole {
-    id: "millPower",
-    permissions: &[
-        "compute.instances.create",
-        "compute.instances.delete",
-        "compute.instances.list",
-        "compute.instances.setLabels",
-        "compute.instances.setMetadata",
-        "compute.instances.setServiceAccount",
-        "compute.instances.setTags",
-        "compute.disks.create",
-        "compute.disks.get",
-        "compute.disks.setLabels",
-        "compute.disks.useReadOnly",
-        "compute.images.get",
-        "compute.images.getFromFamily",
-        "compute.images.useReadOnly",
-        "compute.subnetworks.use",
-        "compute.subnetworks.useExternalIp",
-        "compute.zoneOperations.get",
-        "compute.zoneOperations.list",
-    ],
-};
-pub const ROLES: [CustomRole; 2] = [READER, POWER];
 const ACCOUNT_USER: &str = "roles/iam.serviceAccountUser";
 const SECRET_READER: &str = "roles/secretmanager.secretAccessor";
 

@@ -9,10 +9,8 @@ use super::planner::{Claim, Planner};
 use super::{Effect, Verb};
 use crate::cluster_file::{Cluster, Data, Every, Snapshots};
 use crate::google::json::{items, name_in, number, path_in};
-use crate::layout::{Kind, Layout, MARK, Resource};
+use crate::layout::{Kind, Layout, MARK, MIN_SOFTWARE_GB, Resource};
 
-/// The smallest `pd-ssd` that Google makes.
-pub const MIN_SOFTWARE_GB: u64 = 10;
 /// In UTC.
 const SNAPSHOT_TIME: &str = "04:00";
 

@@ -34,7 +34,7 @@ pub fn plan(planner: &mut Planner, cluster: &Cluster, parts: &Parts) {
     let mut stopped = Vec::new();
     for role in MACHINES {
         let machine = planner.layout.machine(role);
-        let machine_type = machine_type(cluster, role);
+        let machine_type = cluster.machine_type(role);
         let will_run = match planner.claim(&machine) {
             Claim::Absent => {
                 create(planner, role, machine_type, parts);
@@ -57,14 +57,6 @@ pub fn plan(planner: &mut Planner, cluster: &Cluster, parts: &Parts) {
         planner.find(Finding::warning(Code::MachineStopped, message));
         // The others wait for the ones that are off.
         planner.plan.running.clear();
-    }
-}
-
-pub fn machine_type(cluster: &Cluster, role: Role) -> &str {
-    match role {
-        Role::Filer => &cluster.filer.high,
-        Role::Login => &cluster.login.high,
-        Role::Control | Role::Compute => &cluster.control,
     }
 }
 

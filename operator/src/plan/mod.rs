@@ -1,12 +1,12 @@
 //! Decides what to change, from the cluster file and a survey. Nothing here calls Google.
 
-pub mod access;
+mod access;
 mod attributes;
 mod config;
 pub mod destroy;
-pub mod disks;
+mod disks;
 mod images;
-pub mod machines;
+mod machines;
 mod network;
 mod planner;
 mod secrets;

@@ -19,6 +19,8 @@ DATA_MIB = 1024
 class EmptyProject(Cluster[QemuVm]):
     def __init__(self) -> None:
         super().__init__(Zone(paths.LOGS.with_name("logs-mill")), shuts_down=True)
+        # `mill` reserves the first address for the filer.
+        self.zone.network.new_address()
         self.cloud.configure(strict=True)
         self.cloud.use_realistic_profile()
         for family in "burrmill-compute", "burrmill-cns":
@@ -32,7 +34,9 @@ class EmptyProject(Cluster[QemuVm]):
                 machine.disks.append(Disk("cns", paths.SOFTWARE_DISK, read_only=True))
             else:
                 machine.disks.append(Disk(disk["device_name"], self._disk(disk["source"])))
-        return QemuVm(name, self.zone, machine)
+        vm = QemuVm(name, self.zone, machine)
+        vm.address = record["ip"] if name.endswith("-filer") else vm.address
+        return vm
 
     def _disk(self, name: str) -> Path:
         """Blank at first. Like the cloud's disk, it outlives the VM."""
