@@ -26,6 +26,8 @@ NODES = int(os.environ.get("MILL_BENCH_NODES", 5000))
 CROWD, SPARE = f"qw-node-std-[4-{NODES + 3}]", "qw-node-std-1"
 # Two whole windows of a quota.
 AFTER_PUBLISH_S = 120
+# One emulator stands in for every host's metadata server. All boots still fall in one minute.
+STARTS_A_SECOND = 100
 MAX_SHARE_OF_QUOTA = 0.5
 missed: list[str] = []
 
@@ -76,7 +78,10 @@ class Crowd:
         self._scratch = scratch
 
     def spawn(self, command: str) -> list[subprocess.Popen[bytes]]:
-        def one(name: str, address: str) -> subprocess.Popen[bytes]:
+        began = time.monotonic()
+
+        def one(turn: int, name: str, address: str) -> subprocess.Popen[bytes]:
+            time.sleep(max(0, began + turn / STARTS_A_SECOND - time.monotonic()))
             environment = {
                 "GCE_METADATA_HOST": f"{address}:{PORT}",
                 "MILL_API_ENDPOINT": f"http://{ADDRESS}",
@@ -85,7 +90,7 @@ class Crowd:
                 words = [str(paths.AGENT), command, "--root", str(self._scratch / name)]
                 return subprocess.Popen(words, env=environment, stdout=log, stderr=log)
 
-        return [one(*vm) for vm in self._addresses.items()]
+        return [one(turn, *vm) for turn, vm in enumerate(self._addresses.items())]
 
 
 def meanwhile(load: Callable[[], Any], work: Callable[[], None]) -> None:
@@ -99,7 +104,7 @@ def boot_and_publish(cluster: Cluster) -> None:
     cloud = cluster.cloud
     watched.become(cluster, "qw-control", "control")
     cloud.add_secret("qw-munge", b"k" * 128)
-    cloud.set(follow_config="true", munge_secret="qw-munge", software="off")
+    cloud.set(follow_config="true", munge_secret="qw-munge", node_software_disk="off")
     cloud.set_project_attribute("enable-guest-attributes", "TRUE")
     nodes = f"NodeName={CROWD} RealMemory=400"
     timeouts = "ResumeTimeout=900", "ResumeRate=0", "SlurmdTimeout=0"
