@@ -1,6 +1,7 @@
 """A new config on a running cluster: what the controller refuses, and how the others learn."""
 
 import contextlib
+import json
 
 import pytest
 from harness.process import until
@@ -85,6 +86,16 @@ def test_followers_learn_of_a_new_config_from_slurm(following):
     assert "= 7 sec" in cluster.control.run("scontrol show config | grep KillWait")
     assert attribute_reads(cluster) == reads
     until("the old notice to go", lambda: len(notices(cluster).splitlines()) == 1)
+
+
+def test_a_login_node_publishes_the_config_that_it_has_taken(following):
+    wanted = following.publish()
+
+    def published():
+        return json.loads(following.cloud.guest_attributes("hpc-login")["mill/status"])
+
+    until("the login node's status", lambda: published()["revision"] == wanted)
+    assert published()["kept_current"]
 
 
 def test_followers_keep_up_with_a_controller_that_posts_no_notice(following):

@@ -21,10 +21,13 @@ pub async fn wait(session: &Session<'_>, plan: &Plan, limit: Duration) -> Result
     let Session { google, layout, .. } = session;
     let (progress, is_refused) = (Progress::new(), Cell::new(false));
     progress.show("wait for the machines".into());
-    // The login node takes a config only once slurmctld runs it, so then it is live.
+    // A controller names a config only once slurmctld runs it. An older login node never does.
     let overrule = |name: &str, summary: &Summary| {
         let role = role_of(name, &layout.name);
-        let wanted = plan.config.as_ref().filter(|_| role != Role::Filer)?;
+        let wanted = plan
+            .config
+            .as_ref()
+            .filter(|_| role == Role::Control || (role == Role::Login && summary.kept_current))?;
         let verdict = judge(wanted, summary)?;
         if role == Role::Control && verdict.0 == Phase::Failed {
             is_refused.set(true);

@@ -58,6 +58,14 @@ fn a_new_config_is_live_when_it_returns() {
 }
 
 #[test]
+fn a_login_node_that_never_names_a_later_config_is_not_waited_for() {
+    let project = Project::with_cluster("");
+    project.report_ready();
+    project.report("hpc-login", json!({"revision": "old", "kept_current": false}));
+    project.reading("up").succeeds().says("hpc is ready");
+}
+
+#[test]
 fn a_config_that_the_controller_refuses_is_put_back() {
     let project = Project::with_cluster("");
     project.report_ready();

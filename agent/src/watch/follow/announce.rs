@@ -1,8 +1,12 @@
-//! The controller tells the other machines which config it runs, and which it has refused.
+//! The controller tells the other machines which config it runs, and which it has refused. All
+//! but compute nodes also keep their guest attribute current.
+
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use mill_core::bundle::ConfigVersion;
 use mill_core::diagnostic::{Code, Finding};
+use mill_core::formats::report::Phase;
 use mill_core::formats::summary::Summary;
 use mill_gce::Deadline;
 
@@ -15,10 +19,14 @@ use crate::slurmctl::config_notice::{self, Answer, Notice};
 use crate::status;
 use crate::watch::{CLOUD_TIMEOUT, Watch};
 
+const RETRY_PAUSE: Duration = Duration::from_secs(30);
+
 #[derive(Default)]
 pub struct Announcer {
     /// As last published.
     summary: Option<Summary>,
+    /// When to try again, after a failure.
+    retry_at: Option<Instant>,
 }
 
 impl Announcer {
@@ -59,6 +67,20 @@ impl Announcer {
         match (self.publish_summary(watch, Summary::from(&report)).await, posted) {
             (Next::Done, Ok(Next::Done)) => Next::Done,
             _ => Next::Retry,
+        }
+    }
+
+    /// For `mill`, which reads a machine's revision and findings from outside.
+    pub async fn keep_current(&mut self, watch: &Watch<'_>) {
+        if self.retry_at.is_some_and(|time| time > Instant::now()) {
+            return;
+        }
+        // The boot publishes for itself, and so does the shutdown.
+        if let Ok(Some(report)) = status::current(watch.host)
+            && matches!(report.phase, Phase::Ready | Phase::Failed)
+        {
+            let next = self.publish_summary(watch, Summary::from(&report)).await;
+            self.retry_at = matches!(next, Next::Retry).then(|| Instant::now() + RETRY_PAUSE);
         }
     }
 

@@ -76,6 +76,10 @@ pub async fn run(watch: &Watch<'_>, mut feed: SettingsFeed) {
                 round.due = take_turn(watch, &machine, round, &mut announcer).await;
             }
         }
+        // Between turns, so that a controller names no config that slurmctld has yet to take.
+        if machine.role != Role::Compute {
+            Box::pin(announcer.keep_current(watch)).await;
+        }
         let due = last.as_ref().and_then(|round| round.due).filter(|due| *due > Instant::now());
         tokio::select! {
             _ = feed.changed() => {}

@@ -35,6 +35,8 @@ pub struct Summary {
     pub digest: Option<String>,
     /// The runtime config that this machine has settings from.
     pub runtime_config: Option<String>,
+    /// Whether `watch` publishes it again when it changes.
+    pub kept_current: bool,
     /// The gravest few.
     pub findings: Vec<Finding>,
 }
@@ -64,6 +66,7 @@ impl From<&Report> for Summary {
             digest: report.digest.clone(),
             runtime_config: config
                 .filter(|_| sources.any(|source| source == Source::RuntimeConfig)),
+            kept_current: report.role.is_some_and(|role| role != Role::Compute),
             findings: report.findings.iter().take(MAX_FINDINGS).map(shortened).collect(),
         }
     }

@@ -199,7 +199,7 @@ impl Project {
         let Bundle { revision, digest, .. } = self.bundle();
         let mut summary = json!({
             "format": 1, "time": Timestamp::now(), "phase": "ready",
-            "revision": revision, "digest": digest,
+            "revision": revision, "digest": digest, "kept_current": true,
         });
         summary.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         self.vm(machine).set_guest_attribute("mill/status", &summary.to_string());
