@@ -26,7 +26,9 @@ def plain_job(slurm: Slurm, node: str) -> str:
                 reason = slurm.run("squeue", "--noheader", "--format=%r").stdout.strip()
                 if reason not in ("", "None", "Prolog") and is_settled(slurm, reason):
                     return f"the job waits for {reason}"
-    if srun.returncode != 0 or "the job ran" not in slurm.log("srun"):
+    # srun aborts a step that it has already launched, and one as short as this may end first.
+    said = slurm.log("srun")
+    if srun.returncode != 0 or "the job ran" not in said or "Aborting step" in said:
         return f"the job failed: {slurm.log('srun')[-300:]}"
     # An epilog that fails shows only once the node has cleaned up.
     for _ in slurm.moments():

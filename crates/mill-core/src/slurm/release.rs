@@ -121,7 +121,7 @@ behaviours! {
     /// A node's script may be named relative to slurm.conf.
     allows_relative_scripts: since(23, 11),
     /// Earlier releases ignore a `SrunProlog` that fails.
-    aborts_on_srun_prolog: since(26, 5),
+    aborts_on_srun_prolog: since(24, 11),
     /// `CredType=auth/munge`.
     allows_auth_as_cred: since(23, 11),
     /// helpers.conf may not be empty.
