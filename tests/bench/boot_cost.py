@@ -113,10 +113,10 @@ def compare(address: str, agent: str, scratch: Path, rounds: int) -> None:
         wall_ms = statistics.median(cost.wall_ms for cost in costs[name])
         print(f"  {name:10}{cpu[name]:8.2f} ms CPU{wall_ms:8.1f} ms wall")
     print(f"  peak memory: boot {peaks[0]:.1f} MiB, curl {peaks[1]:.1f} MiB")
-    print(f"  boot / curl: {cpu['boot'] / cpu['curl']:.2f} (target 0.5)")
-    print(f"  boot / script: 1/{cpu['script'] / cpu['boot']:.0f} (target 1/15)")
+    print(f"  boot / curl: {cpu['boot'] / cpu['curl']:.2f}")
+    print(f"  boot / script: 1/{cpu['script'] / cpu['boot']:.0f}")
     steps = cpu["boot x10"] / cpu["boot"], cpu["boot x100"] / cpu["boot x10"]
-    print(f"  ten times the bundle: {steps[0]:.1f}, and again: {steps[1]:.1f} (target 10)")
+    print(f"  ten times the bundle: {steps[0]:.1f}, and again: {steps[1]:.1f}")
 
 
 def main() -> None:

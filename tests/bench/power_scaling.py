@@ -87,7 +87,7 @@ def main() -> int:
         slurm_conf = Path(scratch, "slurm.conf")
         slurm_conf.write_text("ClusterName=qw\nSlurmctldHost=localhost\nResumeTimeout=600\n")
         Path(scratch, "nodeclass").mkdir()
-        Path(scratch, "nodeclass/std.gclass").write_text("--machine-type: n2-standard-4\n")
+        Path(scratch, "nodeclass/std.gclass").write_text("--machine-type: c3-standard-4\n")
         # The sizes take turns, so that a slow spell hits all alike.
         rounds = [[sample(agent, emulator, slurm_conf, n) for n in SIZES] for _ in range(ROUNDS)]
     medians = {
