@@ -57,7 +57,7 @@ fn a_script_that_only_fails_jobs_is_a_warning() {
     assert_eq!(folder.findings(), ["warning script-unusable"]);
 
     let cluster = with_script(site("SrunProlog=/etc/slurm/a"), "a", "true\n");
-    assert_eq!(cluster.lint("22.05").findings(), ["note script-unusable"]);
+    assert_eq!(cluster.lint("22.05").findings(), ["warning script-unusable"]);
     assert_eq!(cluster.lint("24.11").findings(), ["warning script-unusable"]);
 }
 

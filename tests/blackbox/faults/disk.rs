@@ -17,6 +17,8 @@ const CHANGING: &str = "openat,openat2,write,pwrite64,writev,ftruncate,fsync,fda
 type Files = Option<BTreeMap<String, String>>;
 
 struct Call {
+    /// Its id, if strace follows threads.
+    thread: String,
     name: String,
     /// Among the traced calls of that name, from 1.
     number: usize,
@@ -51,7 +53,19 @@ impl Install {
         Self { new: folder(&node, "etc/slurm"), old, node }
     }
 
+    /// On a busy machine tokio may give the swap a third thread, whose calls strace counts from 1
+    /// again. A fault then misses its call, so such a run is repeated.
     fn traced(&self, options: &[String]) -> (Ran, Vec<Call>) {
+        let is_of_second_thread = options.iter().any(|option| option.starts_with("--trace-path"));
+        let is_usable = |(_, calls): &(Ran, Vec<Call>)| {
+            let writes = calls.iter().filter(|call| self.changes_a_file(call));
+            !is_of_second_thread
+                || writes.map(|call| &call.thread).collect::<BTreeSet<_>>().len() < 2
+        };
+        (0..20).map(|_| self.traced_once(options)).find(is_usable).expect("a run on two threads")
+    }
+
+    fn traced_once(&self, options: &[String]) -> (Ran, Vec<Call>) {
         let scratch = self.node.scratch.path();
         shell(scratch, "rm -r root; cp -a before root");
         let mut strace = Command::new("strace");
@@ -64,7 +78,8 @@ impl Install {
             let text = line.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
             let name = text.split_once('(')?.0.to_owned();
             let number = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-            Some(Call { name, number, text: text.into() })
+            let thread = line[..line.len() - text.len()].into();
+            Some(Call { thread, name, number, text: text.into() })
         };
         let trace = fs::read_to_string(scratch.join("trace")).unwrap();
         (ran, trace.lines().filter_map(call).collect())

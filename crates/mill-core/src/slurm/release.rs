@@ -120,8 +120,6 @@ behaviours! {
     repeats_prologs: since(24, 5),
     /// A node's script may be named relative to slurm.conf.
     allows_relative_scripts: since(23, 11),
-    /// Earlier releases ignore a `SrunProlog` that fails.
-    aborts_on_srun_prolog: since(24, 11),
     /// `CredType=auth/munge`.
     allows_auth_as_cred: since(23, 11),
     /// helpers.conf may not be empty.

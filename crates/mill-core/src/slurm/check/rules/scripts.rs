@@ -65,7 +65,7 @@ fn optional_script(survey: &mut Survey, entry: &Entry) {
     let skipped = inaccessible(survey, &path);
     let Some(cause) = skipped.or_else(|| unrunnable(survey, &path)) else { return };
     let fault = format!("the {} {} {cause}", entry.key, path.display());
-    let aborts = entry.key == "SrunProlog" && survey.config.version().aborts_on_srun_prolog();
+    let aborts = entry.key == "SrunProlog";
     survey.diagnostics.push(match aborts && skipped.is_none() {
         true => entry.warning(Code::ScriptUnusable, format!("{fault}, so every srun fails")),
         false => entry.note(Code::ScriptUnusable, format!("{fault}, so it never runs")),
